@@ -1,0 +1,30 @@
+use miette::Diagnostic;
+
+/// What a caller can do about an error.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FaultClass {
+    /// The input was refused or a check failed. Trying again changes nothing.
+    Refused,
+    /// The request itself was wrong or ambiguous.
+    Usage,
+    /// The network, a server or the disk failed. Trying again may work.
+    Unavailable,
+}
+
+/// An error with a one-line message, a stable code, a hint and a [`FaultClass`].
+///
+/// Messages can quote a publisher's text: pass them through [`Escaped`](crate::Escaped) before
+/// they reach a terminal.
+pub trait Fault: Diagnostic + Send + Sync + 'static {
+    /// What a caller can do about it.
+    fn class(&self) -> FaultClass {
+        FaultClass::Refused
+    }
+}
+
+impl Fault for crate::DigestError {}
+impl Fault for crate::NameError {}
+impl Fault for crate::PathError {}
+impl Fault for crate::TreeError {}
+impl Fault for crate::VerifyError {}

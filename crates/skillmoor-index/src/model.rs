@@ -1,0 +1,122 @@
+use skillmoor_core::{Digest, RelPath};
+use thiserror::Error;
+use url::Url;
+
+use crate::EntryError;
+
+/// A discovery index, whatever its dialect.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Index {
+    /// Every entry, in the publisher's order, usable or not.
+    pub entries: Vec<Entry>,
+    /// How the document as a whole strays from v0.2.
+    pub deviations: Vec<Deviation>,
+}
+
+/// One skill that an index offers.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Entry {
+    /// The name as written. It is a valid `SkillName` whenever `content` is `Ok`.
+    pub name: String,
+    /// The description as written.
+    pub description: Option<String>,
+    /// Where its bytes are, or why the entry can't be used.
+    pub content: Result<Content, EntryError>,
+    /// How the entry strays from v0.2.
+    pub deviations: Vec<Deviation>,
+}
+
+/// Where a skill's bytes are.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Content {
+    /// In one download.
+    Artifact(Artifact),
+    /// In one download per file, as in v0.1. SKILL.md is among them.
+    Files(Vec<RemoteFile>),
+}
+
+/// A SKILL.md or an archive.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Artifact {
+    /// Which of the two it is.
+    pub kind: ArtifactKind,
+    /// Its absolute URL.
+    pub url: Url,
+    /// Its digest, where the publisher gave one.
+    pub digest: Option<Digest>,
+}
+
+/// What an artifact holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ArtifactKind {
+    /// A lone SKILL.md.
+    SkillMd,
+    /// A .tar.gz or .zip of the skill's folder.
+    Archive,
+}
+
+impl ArtifactKind {
+    /// The kind that a URL's extension shows, if it shows one.
+    pub fn of_url(url: &Url) -> Option<Self> {
+        let path = url.path().to_ascii_lowercase();
+        if [".tar.gz", ".tgz", ".zip"].iter().any(|extension| path.ends_with(extension)) {
+            Some(Self::Archive)
+        } else {
+            path.ends_with(".md").then_some(Self::SkillMd)
+        }
+    }
+
+    /// The index's word for it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::SkillMd => "skill-md",
+            Self::Archive => "archive",
+        }
+    }
+}
+
+/// One file of a skill that is served file by file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RemoteFile {
+    /// Its place in the skill's folder.
+    pub path: RelPath,
+    /// Its absolute URL.
+    pub url: Url,
+    /// Its digest, where the publisher gave one.
+    pub digest: Option<Digest>,
+}
+
+/// Something readable that isn't exact v0.2.
+#[derive(Debug, Clone, PartialEq, Eq, Error)]
+#[non_exhaustive]
+pub enum Deviation {
+    /// The document is an array of entries.
+    #[error("the index is a bare array, not an object with `$schema` and `skills`")]
+    BareArray,
+    /// There is no `$schema`.
+    #[error("the index has no `$schema`")]
+    SchemaMissing,
+    /// The `$schema` is not one that the draft defines.
+    #[error("the index has an invented `$schema`, {0:?}")]
+    SchemaInvented(String),
+    /// A required field is absent from an entry.
+    #[error("the entry has no `{0}`")]
+    FieldMissing(&'static str),
+    /// The `type` is `skill` or another near miss.
+    #[error("the entry's `type` is {0:?}, not \"skill-md\" or \"archive\"")]
+    TypeInexact(String),
+    /// The digest is under another key or in another notation.
+    #[error(
+        "the entry's digest isn't written as `\"digest\": \"sha256:<64 lower-case hex digits>\"`"
+    )]
+    DigestInexact,
+    /// The entry has `files` or `path`.
+    #[error("the entry lists files, as v0.1 did, and has no `url`")]
+    FileList,
+}

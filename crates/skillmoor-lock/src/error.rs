@@ -1,0 +1,38 @@
+use miette::Diagnostic;
+use skillmoor_core::{Fault, Limits};
+use thiserror::Error;
+
+/// Why a lockfile can't be read. None of these is ever taken for an empty lock.
+#[derive(Debug, Clone, Error, Diagnostic)]
+#[non_exhaustive]
+pub enum LockError {
+    /// git's conflict markers are still in it.
+    #[error("skills.lock.json has a merge conflict at line {line}")]
+    #[diagnostic(
+        code("lock-conflict"),
+        help(
+            "edit it to keep one whole entry for each skill and drop the markers, or take one side with `git checkout --ours skills.lock.json` (or --theirs); then run `skillmoor install`"
+        )
+    )]
+    MergeConflict {
+        /// The line of the first marker.
+        line: usize,
+    },
+    /// A later release wrote it.
+    #[error("skills.lock.json has version {0}, from a newer skillmoor; this one reads version 1")]
+    #[diagnostic(code("lock-newer"), help("upgrade skillmoor"))]
+    Newer(u64),
+    /// It isn't JSON, or isn't a lockfile.
+    #[error("skills.lock.json is invalid: {0}")]
+    #[diagnostic(
+        code("lock-invalid"),
+        help("mend it, or bring it back with `git checkout -- skills.lock.json`")
+    )]
+    Invalid(String),
+    /// It is past the size limit.
+    #[error("skills.lock.json is larger than the limit of {}", Limits::DOCUMENT_SIZE)]
+    #[diagnostic(code("too-large"), help("pin fewer files"))]
+    TooLarge,
+}
+
+impl Fault for LockError {}

@@ -1,0 +1,17 @@
+#![doc = include_str!("../README.md")]
+
+mod address;
+mod compare;
+mod error;
+mod format;
+mod manifest;
+mod model;
+
+pub use address::{AddressError, Commit, GitRef, GitRemote, LocalPath};
+pub use compare::{Difference, is_text, same_but_for_line_endings};
+pub use error::LockError;
+pub use manifest::{FileRecord, Manifest};
+pub use model::{Download, Lockfile, Pin, Source};
+
+/// The lockfile's name in a project.
+pub const FILE_NAME: &str = "skills.lock.json";

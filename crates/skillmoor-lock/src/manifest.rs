@@ -1,0 +1,88 @@
+use std::{collections::BTreeMap, fmt::Write};
+
+use serde::{Deserialize, Serialize};
+use skillmoor_core::{Digest, File, Limits, RelPath, SKILL_MD, Tree, TreeError};
+
+use crate::format::UniqueMap;
+
+/// What is known of a file without its bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct FileRecord {
+    /// The digest of its bytes.
+    pub digest: Digest,
+    /// How many bytes.
+    pub size: u64,
+    /// Whether it carries the executable bit.
+    pub executable: bool,
+}
+
+impl From<&File> for FileRecord {
+    fn from(file: &File) -> Self {
+        Self {
+            digest: file.digest(),
+            size: file.bytes().len() as u64,
+            executable: file.is_executable(),
+        }
+    }
+}
+
+/// A [`Tree`] without its bytes. It meets the same invariants.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "UniqueMap<RelPath, FileRecord>")]
+pub struct Manifest(BTreeMap<RelPath, FileRecord>);
+
+impl Manifest {
+    /// Records every file of `tree`.
+    pub fn of(tree: &Tree) -> Self {
+        Self(tree.files().map(|(path, file)| (path.clone(), file.into())).collect())
+    }
+
+    /// The record of the file at `path`.
+    pub fn get(&self, path: &str) -> Option<&FileRecord> {
+        self.0.get(path)
+    }
+
+    /// The record of SKILL.md.
+    pub fn skill_md(&self) -> &FileRecord {
+        &self.0[SKILL_MD]
+    }
+
+    /// Every record, sorted by path.
+    pub fn files(&self) -> impl ExactSizeIterator<Item = (&RelPath, &FileRecord)> {
+        self.0.iter()
+    }
+
+    /// One digest for all the files: that of a line `MODE HEX PATH\n` for each, where `MODE` is
+    /// `755` or `644`.
+    pub fn digest(&self) -> Digest {
+        let mut lines = String::new();
+        for (path, file) in &self.0 {
+            let mode = if file.executable { 755 } else { 644 };
+            let _ = writeln!(lines, "{mode} {} {path}", file.digest.hex());
+        }
+        Digest::of(lines.as_bytes())
+    }
+}
+
+impl TryFrom<UniqueMap<RelPath, FileRecord>> for Manifest {
+    type Error = TreeError;
+
+    fn try_from(UniqueMap(files): UniqueMap<RelPath, FileRecord>) -> Result<Self, TreeError> {
+        let limits = Limits::default();
+        if !files.contains_key(SKILL_MD) {
+            return Err(TreeError::NoSkillMd(None));
+        }
+        if files.len() > limits.files {
+            return Err(TreeError::TooManyFiles(limits.files));
+        }
+        if files.values().map(|file| file.size).fold(0, u64::saturating_add)
+            > limits.unpacked_size.0
+        {
+            return Err(TreeError::TooLarge(limits.unpacked_size));
+        }
+        RelPath::check_distinct(files.keys())?;
+        Ok(Self(files))
+    }
+}

@@ -1,0 +1,155 @@
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
+
+use skillmoor_core::{Digest, RelPath, SkillName};
+use url::Url;
+
+use crate::{Commit, GitRef, GitRemote, LocalPath, Manifest};
+
+/// Every pinned skill of one project, or of one user.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Lockfile {
+    /// The pins, by the name of the folder that each is installed as.
+    pub skills: BTreeMap<SkillName, Pin>,
+}
+
+/// One skill's exact bytes, where they came from, and where they go.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Pin {
+    /// Where the bytes came from.
+    pub source: Source,
+    /// Each file's digest, size and executable bit.
+    pub files: Manifest,
+    /// The agents' skills folders that hold a copy.
+    pub folders: BTreeSet<RelPath>,
+    /// Words of which the description must name one.
+    pub terms: Vec<String>,
+    /// Rules that the user waived.
+    pub allow: BTreeSet<String>,
+}
+
+impl Pin {
+    /// A pin with no folders, terms or allowances yet.
+    pub fn new(source: Source, files: Manifest) -> Self {
+        Self { source, files, folders: BTreeSet::new(), terms: Vec::new(), allow: BTreeSet::new() }
+    }
+
+    /// The artifact's digest where there is one artifact, and otherwise [`Manifest::digest`].
+    pub fn digest(&self) -> Digest {
+        match self.source.download() {
+            Some(Download::SkillMd { .. }) => self.files.skill_md().digest,
+            Some(Download::Archive { digest, .. }) => *digest,
+            None => self.files.digest(),
+        }
+    }
+}
+
+/// Where a skill came from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Source {
+    /// A publisher's index.
+    Index {
+        /// The index's URL, before redirects.
+        index: Url,
+        /// The entry's artifact; `None` for an entry that lists files.
+        download: Option<Download>,
+    },
+    /// One artifact, named by URL and digest.
+    Artifact(Download),
+    /// A folder in a git repository.
+    Git {
+        /// The repository.
+        remote: GitRemote,
+        /// What `update` follows; `None` is the default branch.
+        reference: Option<GitRef>,
+        /// The commit that the files are from.
+        commit: Commit,
+        /// The skill's folder; `None` is the repository's root.
+        path: Option<RelPath>,
+    },
+    /// A skill's folder on the local disk.
+    Folder {
+        /// The folder that holds SKILL.md.
+        path: LocalPath,
+    },
+    /// A local web root that holds an index.
+    WebRoot {
+        /// The folder that holds `.well-known`.
+        path: LocalPath,
+    },
+}
+
+/// One download that holds a whole skill.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Download {
+    /// A lone SKILL.md, whose digest and size are in the pin's files.
+    SkillMd {
+        /// Its address.
+        url: Url,
+    },
+    /// A .tar.gz or .zip.
+    Archive {
+        /// Its address.
+        url: Url,
+        /// Its digest.
+        digest: Digest,
+        /// Its size in bytes.
+        size: u64,
+    },
+}
+
+impl Download {
+    /// Its address.
+    pub fn url(&self) -> &Url {
+        let (Self::SkillMd { url } | Self::Archive { url, .. }) = self;
+        url
+    }
+}
+
+impl Source {
+    /// The one artifact that holds the skill, if there is one.
+    pub fn download(&self) -> Option<&Download> {
+        match self {
+            Self::Index { download, .. } => download.as_ref(),
+            Self::Artifact(download) => Some(download),
+            _ => None,
+        }
+    }
+
+    /// Whether both follow the same upstream, whatever version each has reached.
+    pub fn same_upstream(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Index { index: a, .. }, Self::Index { index: b, .. }) => a == b,
+            (Self::Artifact(a), Self::Artifact(b)) => a.url() == b.url(),
+            (
+                Self::Git { remote: a, reference: a_ref, .. },
+                Self::Git { remote: b, reference: b_ref, .. },
+            ) => {
+                a.as_str().trim_end_matches(".git") == b.as_str().trim_end_matches(".git")
+                    && a_ref == b_ref
+            }
+            _ => self == other,
+        }
+    }
+}
+
+/// The upstream as a user would type it, without any query.
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Index { index, .. } => f.write_str(&index[..url::Position::AfterPath]),
+            Self::Artifact(download) => f.write_str(&download.url()[..url::Position::AfterPath]),
+            Self::Git { remote, reference: Some(reference), .. } => {
+                write!(f, "{remote}#{reference}")
+            }
+            Self::Git { remote, .. } => write!(f, "{remote}"),
+            Self::Folder { path } | Self::WebRoot { path } => write!(f, "{path}"),
+        }
+    }
+}
