@@ -1,0 +1,19 @@
+#![doc = include_str!("../README.md")]
+
+mod context;
+mod finding;
+mod linter;
+#[cfg(feature = "report")]
+pub mod report;
+mod rules;
+mod subject;
+#[cfg(feature = "walk")]
+mod walk;
+mod words;
+
+pub use finding::{Excerpt, Finding, Position, Report, Severity};
+pub use linter::Linter;
+pub use rules::{Rule, UnknownRule};
+pub use subject::{Siblings, Subject};
+#[cfg(feature = "walk")]
+pub use walk::{Checked, WalkError, find_skills};

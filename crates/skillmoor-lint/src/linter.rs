@@ -1,0 +1,105 @@
+use skillmoor_skill::Document;
+
+use crate::{Finding, Report, Rule, Severity, Subject, context::Context, rules};
+
+/// Each pass mends at least one fault, and a file shows at most twenty at a time.
+const MAX_FIX_PASSES: usize = 64;
+
+/// The rules, with the terms to look for and what is allowed or denied.
+#[derive(Debug, Clone, Default)]
+pub struct Linter {
+    terms: Vec<String>,
+    /// Later settings win. `None` drops the rule's findings.
+    overrides: Vec<(&'static str, Option<Severity>)>,
+}
+
+impl Linter {
+    /// Sets the words of which a description must name one.
+    pub fn terms(mut self, terms: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.terms = terms
+            .into_iter()
+            .map(|term| term.as_ref().trim().to_owned())
+            .filter(|term| !term.is_empty())
+            .collect();
+        self
+    }
+
+    /// Drops a rule's findings.
+    pub fn allow(mut self, rule: &Rule) -> Self {
+        self.overrides.push((rule.name, None));
+        self
+    }
+
+    /// Makes a rule's findings errors.
+    pub fn deny(mut self, rule: &Rule) -> Self {
+        self.overrides.push((rule.name, Some(Severity::Error)));
+        self
+    }
+
+    /// Runs every rule.
+    pub fn check(&self, subject: &Subject) -> Report {
+        let mut report = Report::default();
+        let lossy;
+        let skill = match Document::from_bytes(subject.bytes) {
+            Ok(skill) => skill,
+            Err(error) => {
+                self.record(&mut report, [rules::not_utf8::finding(subject.bytes, error.offset)]);
+                if !report.findings.is_empty() {
+                    return report;
+                }
+                // Allowing a bad encoding mustn't switch the other rules off.
+                lossy = String::from_utf8_lossy(subject.bytes);
+                Document::parse(&lossy)
+            }
+        };
+        if skill.frontmatter_parses() {
+            report.name = skill.name().map(str::to_owned);
+            report.description = skill.description().map(str::to_owned);
+        }
+        for rule in
+            Rule::all().iter().filter(|rule| self.severity(rule.name, rule.severity).is_some())
+        {
+            let context = Context { rule, skill: &skill, subject, terms: &self.terms };
+            self.record(&mut report, rule.check.into_iter().flat_map(|check| check(&context)));
+        }
+        report.sort();
+        report
+    }
+
+    /// The SKILL.md with every safe fix made, or `None` if there is none to make. No other byte changes.
+    pub fn fix(&self, subject: &Subject) -> Option<String> {
+        let original = str::from_utf8(subject.bytes).ok()?;
+        let mut text = original.to_owned();
+        for _ in 0..MAX_FIX_PASSES {
+            let report =
+                self.check(&Subject { bytes: text.as_bytes(), siblings: None, ..*subject });
+            let mut edits: Vec<_> =
+                report.findings.into_iter().filter_map(|finding| finding.fix).collect();
+            if edits.is_empty() {
+                break;
+            }
+            edits.sort_by_key(|(span, _)| std::cmp::Reverse(span.start));
+            let mut untouched = text.len();
+            for (span, replacement) in edits {
+                if span.end <= untouched {
+                    untouched = span.start;
+                    text.replace_range(span, &replacement);
+                }
+            }
+        }
+        (text != original).then_some(text)
+    }
+
+    pub(crate) fn record(&self, report: &mut Report, findings: impl IntoIterator<Item = Finding>) {
+        report.findings.extend(findings.into_iter().filter_map(|finding| {
+            Some(Finding { severity: self.severity(finding.rule, finding.severity)?, ..finding })
+        }));
+    }
+
+    fn severity(&self, rule: &str, default: Severity) -> Option<Severity> {
+        self.overrides
+            .iter()
+            .rfind(|(name, _)| *name == rule)
+            .map_or(Some(default), |(_, severity)| *severity)
+    }
+}

@@ -1,0 +1,154 @@
+//! Writes findings for people and for machines. Others' text is escaped as each format needs.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+use skillmoor_core::Escaped;
+use unicode_width::UnicodeWidthStr;
+
+use crate::{Finding, Report, Rule, Severity};
+
+const RED: Style = AnsiColor::Red.on_default().bold();
+const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+const GREEN: Style = AnsiColor::Green.on_default().bold();
+const DIM: Style = Style::new().dimmed();
+const URI_PATH: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+
+/// A report, and the path or URL of what it is about.
+pub type Located<'a> = (&'a str, &'a Report);
+
+/// Writes `ok   PATH` or `FAIL PATH`, then each finding. Pass the output through a writer that
+/// strips colour where it isn't wanted.
+pub fn text(out: &mut dyn Write, (path, report): Located) -> io::Result<()> {
+    let (style, verdict) = if report.passed() { (GREEN, "ok  ") } else { (RED, "FAIL") };
+    writeln!(out, "{style}{verdict}{style:#} {}", Escaped::line(path))?;
+    report.findings.iter().try_for_each(|found| finding(out, path, found))
+}
+
+/// Writes one finding of the skill at `path`, with its source excerpt.
+pub fn finding(out: &mut dyn Write, path: &str, finding: &Finding) -> io::Result<()> {
+    let Finding { rule, severity, position, .. } = finding;
+    let style = if *severity == Severity::Error { RED } else { YELLOW };
+    writeln!(out, "  {style}{severity}[{rule}]{style:#}: {}", Escaped::line(&finding.message))?;
+    if let Some(excerpt) = &finding.excerpt {
+        let [before, marked, after] = [&excerpt.before, &excerpt.marked, &excerpt.after]
+            .map(|part| Escaped::line(part).to_string());
+        let line = position.line.to_string();
+        let (gutter, indent, marks) =
+            (" ".repeat(line.len()), " ".repeat(before.width()), "^".repeat(marked.width().max(1)));
+        writeln!(
+            out,
+            "    {gutter}{DIM}-->{DIM:#} {}:{line}:{}",
+            Escaped::line(&file_of(path, finding)),
+            position.column
+        )?;
+        writeln!(out, "    {DIM}{line} |{DIM:#} {before}{marked}{after}")?;
+        writeln!(out, "    {DIM}{gutter} |{DIM:#} {indent}{style}{marks}{style:#}")?;
+    }
+    writeln!(out, "    help: {}", Escaped::line(&finding.help))
+}
+
+/// Writes `{"files": [{"path", "name", "description", "findings"}]}`, one file to a line.
+pub fn json(out: &mut dyn Write, reports: &[Located]) -> io::Result<()> {
+    write!(out, "{{\"files\": [")?;
+    for (index, (path, report)) in reports.iter().enumerate() {
+        let findings: Value = report.findings.iter().map(finding_json).collect();
+        let file = json!({"path": path, "name": report.name, "description": report.description, "findings": findings});
+        write!(out, "{}\n{}", if index == 0 { "" } else { "," }, serde_json::to_string(&file)?)?;
+    }
+    writeln!(out, "\n]}}")
+}
+
+/// One finding, as the JSON report has it.
+pub fn finding_json(finding: &Finding) -> Value {
+    json!({
+        "rule": finding.rule,
+        "severity": finding.severity.to_string(),
+        "message": finding.message,
+        "help": finding.help,
+        "file": finding.file,
+        "line": finding.position.line,
+        "column": finding.position.column,
+        "fixable": finding.is_fixable(),
+    })
+}
+
+/// Writes a SARIF 2.1.0 log.
+pub fn sarif(out: &mut dyn Write, reports: &[Located]) -> io::Result<()> {
+    let names: std::collections::BTreeSet<_> =
+        all_findings(reports).map(|(_, finding)| finding.rule).collect();
+    let describe = |name| match Rule::named(name) {
+        Ok(rule) => {
+            json!({"id": name, "shortDescription": {"text": rule.summary}, "fullDescription": {"text": rule.reason}})
+        }
+        Err(_) => json!({"id": name}),
+    };
+    let driver = json!({"name": "skillmoor", "version": env!("CARGO_PKG_VERSION"), "rules": names.into_iter().map(describe).collect::<Value>()});
+    write!(
+        out,
+        r#"{{"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": ["#
+    )?;
+    write!(
+        out,
+        r#"{{"tool": {{"driver": {driver}}}, "columnKind": "unicodeCodePoints", "results": ["#
+    )?;
+    for (index, (file, finding)) in all_findings(reports).enumerate() {
+        // SARIF reads `[text](target)` in a message as a link, and `{0}` as a placeholder.
+        let text = one_line(finding).replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+        let uri = if file.contains("://") {
+            file
+        } else {
+            utf8_percent_encode(&file, URI_PATH).to_string()
+        };
+        let result = json!({
+            "ruleId": finding.rule,
+            "level": finding.severity.to_string(),
+            "message": {"text": text.replace('{', "{{").replace('}', "}}")},
+            "locations": [{"physicalLocation": {
+                "artifactLocation": {"uri": uri},
+                "region": {"startLine": finding.position.line, "startColumn": finding.position.column},
+            }}],
+        });
+        write!(out, "{}\n{result}", if index == 0 { "" } else { "," })?;
+    }
+    writeln!(out, "\n]}}]}}")
+}
+
+/// Writes GitHub Actions annotations.
+pub fn github(out: &mut dyn Write, reports: &[Located]) -> io::Result<()> {
+    for (file, finding) in all_findings(reports) {
+        let Finding { rule, severity, position, .. } = finding;
+        let file = Escaped::line(&file)
+            .to_string()
+            .replace('%', "%25")
+            .replace(':', "%3A")
+            .replace(',', "%2C");
+        let message = one_line(finding).replace('%', "%25");
+        writeln!(
+            out,
+            "::{severity} file={file},line={},col={},title={rule}::{message}",
+            position.line, position.column
+        )?;
+    }
+    Ok(())
+}
+
+fn one_line(finding: &Finding) -> String {
+    format!("{} (help: {})", Escaped::line(&finding.message), Escaped::line(&finding.help))
+}
+
+fn all_findings<'a>(reports: &'a [Located]) -> impl Iterator<Item = (String, &'a Finding)> {
+    reports.iter().flat_map(|(path, report)| {
+        report.findings.iter().map(|finding| (file_of(path, finding), finding))
+    })
+}
+
+fn file_of(path: &str, finding: &Finding) -> String {
+    match &finding.file {
+        Some(file) => format!("{}{file}", &path[..path.rfind('/').map_or(0, |at| at + 1)]),
+        None => path.to_owned(),
+    }
+}

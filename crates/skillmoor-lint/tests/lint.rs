@@ -1,0 +1,209 @@
+//! What each rule accepts and refuses, and that fixes keep the author's meaning.
+#![cfg(test)]
+
+use proptest::prelude::*;
+use skillmoor_core::{File, Limits, TreeBuilder};
+use skillmoor_lint::*;
+use skillmoor_skill::Document;
+
+fn file(yaml: &str, body: &str) -> String {
+    format!("---\nname: a\n{yaml}\n---\n{body}")
+}
+
+fn fires(rule: &str, terms: &[&str], text: &str) -> bool {
+    let report = Linter::default().terms(terms).check(&Subject::text(text).in_folder("a"));
+    report.findings.iter().any(|finding| finding.rule == rule)
+}
+
+fn described(description: &str) -> String {
+    file(&format!("description: \"{description}\""), "")
+}
+
+fn fix(text: &str) -> Option<String> {
+    Linter::default().fix(&Subject::text(text).in_folder("a"))
+}
+
+#[test]
+fn terms_match_whole_words_in_any_case() {
+    for (term, description, named) in [
+        ("Rust", "A trusted tool", false),
+        ("Rust", "RUST's crates", true),
+        ("@meterco/sdk", "Wraps `@meterco/sdk`.", true),
+        ("@meterco/sdk", "Wraps @meterco/sdks", false),
+        ("api.meterco.example", "Calls https://api.meterco.example/v1", true),
+        ("api.meterco.example", "Calls apiXmeterco.example", false),
+        ("C++", "For C++ code", true),
+        ("Meterco", "使用Meterco的接口", true),
+        ("usage  events", "Usage\\nevents", true),
+    ] {
+        assert_eq!(
+            !fires("description-terms", &[term], &described(description)),
+            named,
+            "{description}"
+        );
+    }
+}
+
+#[test]
+fn dots_in_hosts_and_abbreviations_end_no_sentence() {
+    let late = |text| fires("description-first-sentence", &["Meterco"], &described(text));
+    assert!(!late("Calls v1.2 of billing APIs, e.g. Meterco. Use when billing."));
+    assert!(late("Bills people! Use with Meterco."));
+}
+
+#[test]
+fn when_can_be_said_in_many_ways_and_other_languages_are_not_judged() {
+    for text in [
+        "Use for invoices.",
+        "Load this skill before billing.",
+        "Whenever usage is recorded.",
+        "Billing. Triggers: invoice",
+        "Use if the task is billing.",
+        "Rechnungen und Zähler mit der Meterco-API verwalten.",
+        "记录用量并生成账单",
+        "Создаёт счета",
+        "Gestiona facturas con la API de Meterco",
+        "Hallitse laskuja ja mittareita Meterco rajapinnan kautta",
+    ] {
+        assert!(!fires("description-when", &[], &described(text)), "{text}");
+    }
+    for text in [
+        "Formats code",
+        "A platform that is easy to use for teams.",
+        "Welcome! Use our API and enjoy.",
+    ] {
+        assert!(fires("description-when", &[], &described(text)), "{text}");
+    }
+}
+
+#[test]
+fn hidden_text_is_found_and_honest_unicode_is_not() {
+    let scotland = "🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}";
+    for body in [
+        "a\u{e0041}",
+        "a\u{202e}b",
+        "\u{1b}[2J",
+        "\u{9b}2J",
+        "🏴\u{e0072}\u{e006d}\u{e007f}",
+        &"\u{200b}\u{200c}".repeat(4),
+    ] {
+        assert!(fires("hidden-text", &[], &file("", body)), "{body:?}");
+    }
+    for body in
+        ["⚠\u{fe0f} 👩\u{200d}💻", scotland, "שלום\u{200f} \u{2066}API\u{2069}", "می\u{200c}خواهم"]
+    {
+        assert!(!fires("hidden-text", &[], &file("", body)), "{body:?}");
+    }
+    assert!(fires("hidden-text", &[], &described("a\\U000E0041")));
+}
+
+#[test]
+fn other_files_are_searched_for_hidden_text_and_link_targets() {
+    let body = "[a](./refs/a%20b.md#x) [b](refs/) [c](gone.md) [c](gone.md) `[d](code.md)` [e](url) [f](https://x.example/y.md)";
+    let mut tree = TreeBuilder::new(Limits::default());
+    let skill = file("description: Use when x.", body);
+    for (path, text) in
+        [("SKILL.md", &*skill), ("refs/a b.md", "ok\n\u{202e}"), ("scripts/red.sh", "\u{1b}[31m")]
+    {
+        tree.file(path.parse().unwrap(), File::new(text, false)).unwrap();
+    }
+    let report = Linter::default().check(&Subject::tree(&tree.build().unwrap()));
+    let found: Vec<_> = report
+        .findings
+        .iter()
+        .map(|f| (f.rule, f.file.as_deref(), f.position.line, f.position.column))
+        .collect();
+    assert_eq!(found, [("hidden-text", Some("refs/a b.md"), 2, 1), ("broken-link", None, 5, 35)]);
+}
+
+#[test]
+fn only_near_misses_of_known_fields_are_misspellings() {
+    for key in [
+        "user-invokable",
+        "user_invocable",
+        "allowed_tools",
+        "allowedTools",
+        "Description",
+        "when-to-use",
+        "licence",
+    ] {
+        assert!(fires("field-misspelled", &[], &file(&format!("{key}: x"), "")), "{key}");
+    }
+    for key in [
+        "agents",
+        "tools",
+        "argument",
+        "models",
+        "path",
+        "content",
+        "names",
+        "version",
+        "when_to_use",
+        "compatible",
+    ] {
+        assert!(!fires("field-misspelled", &[], &file(&format!("{key}: x"), "")), "{key}");
+    }
+}
+
+#[test]
+fn fixes_change_only_what_they_mend() {
+    let before = "\u{feff}---\r\nname: a # ours\r\ndescripton: Say \"hi\". Use when: it's #1\r\nallowed_tools:  Read\r\n---\r\nBody: x \r\n";
+    let after = "---\r\nname: a # ours\r\ndescription: 'Say \"hi\". Use when: it''s #1'\r\nallowed-tools:  Read\r\n---\r\nBody: x \r\n";
+    assert_eq!(fix(before).as_deref(), Some(after));
+    assert_eq!(
+        fix(&file("description: Use for #billing", "")),
+        Some(file("description: \"Use for #billing\"", ""))
+    );
+}
+
+#[test]
+fn nothing_doubtful_is_fixed() {
+    for text in [
+        file("description: Use for x # reviewed", ""),
+        file("description: \"never closed", ""),
+        file("description: x\n  license: MIT", ""),
+        file("tags: [a, b", ""),
+        file("descripton: x\ndiscription: y", ""),
+        "---\nName: other\n---\n".to_owned(),
+    ] {
+        assert_eq!(fix(&text), None, "{text}");
+    }
+}
+
+#[test]
+fn allow_and_deny_change_what_fails() {
+    let text = described("Formats code");
+    let (rule, subject) = (Rule::named("description-when").unwrap(), Subject::text(&text));
+    assert!(!Linter::default().deny(rule).check(&subject).passed());
+    assert!(Linter::default().deny(rule).allow(rule).check(&subject).findings.is_empty());
+}
+
+#[test]
+fn allowing_a_bad_encoding_hides_nothing_else() {
+    let bytes = [described("Use when x").as_bytes(), b"caf\xe9 \x1b[2J"].concat();
+    let rules = |linter: Linter| {
+        linter.check(&Subject::text(&bytes)).findings.iter().map(|f| f.rule).collect::<Vec<_>>()
+    };
+    assert_eq!(rules(Linter::default()), ["not-utf8"]);
+    assert_eq!(rules(Linter::default().allow(Rule::named("not-utf8").unwrap())), ["hidden-text"]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 3000, ..skillmoor_testkit::seeded() })]
+
+    #[test]
+    fn fixes_converge_and_keep_the_name_and_body(
+        bytes in skillmoor_testkit::mutations("\u{feff}---\nname: a\ndescription: é b: c #d\nallowed_tools: @x\nmetadata:\n  k: v: w\n---\n[l](x.md)\n"),
+    ) {
+        let subject = Subject::text(&bytes).in_folder("a");
+        let fixable = Linter::default().terms(["b"]).check(&subject).findings.iter().any(Finding::is_fixable);
+        let Some(fixed) = Linter::default().fix(&subject) else {
+            prop_assert!(!fixable);
+            return Ok(());
+        };
+        prop_assert_eq!(fix(&fixed), None);
+        let (before, after) = (Document::from_bytes(&bytes).unwrap(), Document::parse(&fixed));
+        prop_assert_eq!(before.body(), after.body());
+        prop_assert_eq!(before.name().unwrap_or("a"), after.name().unwrap_or("a"));
+    }
+}

@@ -1,0 +1,49 @@
+use std::io;
+
+use camino::Utf8PathBuf;
+use miette::Diagnostic;
+use skillmoor_core::{ByteSize, Fault, FaultClass, TreeError};
+use thiserror::Error;
+
+/// Why something couldn't be read or written.
+#[derive(Debug, Error, Diagnostic)]
+#[non_exhaustive]
+pub enum DiskError {
+    /// The system refused. The message names the path.
+    #[error("{0}")]
+    #[diagnostic(
+        code("io"),
+        help("check the path, its permissions and the free space, then try again")
+    )]
+    Io(#[from] io::Error),
+    /// A file is past its limit.
+    #[error("{path} is larger than the limit of {limit}")]
+    #[diagnostic(code("too-large"), help("make it smaller"))]
+    TooLarge {
+        /// The file.
+        path: Utf8PathBuf,
+        /// The limit.
+        limit: ByteSize,
+    },
+    /// A folder, a pipe or a device stands where a file should.
+    #[error("{0} is not a regular file")]
+    #[diagnostic(code("not-a-file"), help("move it away"))]
+    NotAFile(Utf8PathBuf),
+    /// A folder's files don't make a skill.
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Tree(#[from] TreeError),
+    /// Another process kept the lock.
+    #[error("gave up waiting for another skillmoor process, which holds {0}")]
+    #[diagnostic(code("busy"), help("let it finish, then try again"))]
+    Busy(Utf8PathBuf),
+}
+
+impl Fault for DiskError {
+    fn class(&self) -> FaultClass {
+        match self {
+            Self::Io(_) | Self::Busy(_) => FaultClass::Unavailable,
+            _ => FaultClass::Refused,
+        }
+    }
+}

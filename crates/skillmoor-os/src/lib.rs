@@ -1,0 +1,15 @@
+#![doc = include_str!("../README.md")]
+
+mod error;
+mod file;
+mod folder;
+mod lock;
+mod platform;
+mod process;
+
+pub use error::DiskError;
+pub use file::{canonical, read, read_file, read_if_present, relative, replace_file, write_new};
+pub use folder::{Entry, EntryKind, find_skill_files, is_unsearched, read_tree, walk};
+pub use lock::ProcessLock;
+pub use platform::{HAS_EXECUTABLE_BIT, same_filesystem};
+pub use process::wait_until;

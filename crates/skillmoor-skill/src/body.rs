@@ -1,0 +1,69 @@
+use pulldown_cmark::{Event, LinkType, Parser, Tag, TagEnd};
+
+use crate::Span;
+
+/// A heading and the text up to the next one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Section {
+    /// 1 to 6, or 0 for text before the first heading.
+    pub level: u8,
+    /// The heading's text, without markup.
+    pub title: String,
+    /// The heading and its text.
+    pub span: Span,
+}
+
+/// A Markdown link or image.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Link {
+    /// Its destination.
+    pub target: String,
+    /// The whole link.
+    pub span: Span,
+}
+
+pub(crate) fn sections(body: &str, offset: usize) -> Vec<Section> {
+    let end = offset + body.len();
+    let mut sections = vec![Section { level: 0, title: String::new(), span: offset..end }];
+    let (mut depth, mut in_heading) = (0usize, false);
+    for (event, span) in Parser::new(body).into_offset_iter() {
+        let Some(current) = sections.last_mut() else { break };
+        match event {
+            // A heading inside a quote or a list doesn't divide the document.
+            Event::Start(Tag::Heading { level, .. }) if depth == 0 => {
+                current.span.end = offset + span.start;
+                sections.push(Section {
+                    level: level as u8,
+                    title: String::new(),
+                    span: offset + span.start..end,
+                });
+                in_heading = true;
+            }
+            Event::End(TagEnd::Heading(_)) if in_heading => in_heading = false,
+            Event::Start(_) => depth += 1,
+            Event::End(_) => depth = depth.saturating_sub(1),
+            Event::Text(text) | Event::Code(text) if in_heading => current.title.push_str(&text),
+            Event::SoftBreak if in_heading => current.title.push(' '),
+            _ => {}
+        }
+    }
+    if body[..sections[0].span.len()].trim().is_empty() {
+        sections.remove(0);
+    }
+    sections
+}
+
+pub(crate) fn links(body: &str, offset: usize) -> Vec<Link> {
+    let link = |(event, span): (Event, Span)| match event {
+        Event::Start(
+            Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. },
+        ) if link_type != LinkType::Email => Some(Link {
+            target: dest_url.into_string(),
+            span: offset + span.start..offset + span.end,
+        }),
+        _ => None,
+    };
+    Parser::new(body).into_offset_iter().filter_map(link).collect()
+}

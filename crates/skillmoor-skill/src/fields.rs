@@ -1,0 +1,103 @@
+//! The fields that the specification and agents give a meaning to.
+
+use crate::{Document, Field, Node, Value};
+
+/// The fields of the Agent Skills specification.
+pub const SPEC_FIELDS: &[&str] =
+    &["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
+
+/// The fields that Claude Code documents beyond the specification.
+pub const AGENT_FIELDS: &[&str] = &[
+    "when_to_use",
+    "argument-hint",
+    "arguments",
+    "disable-model-invocation",
+    "user-invocable",
+    "disallowed-tools",
+    "model",
+    "effort",
+    "context",
+    "agent",
+    "background",
+    "hooks",
+    "paths",
+    "shell",
+];
+
+impl Document<'_> {
+    /// `name`, as written.
+    pub fn name(&self) -> Option<&str> {
+        self.text_of("name")
+    }
+
+    /// `description`, as written.
+    pub fn description(&self) -> Option<&str> {
+        self.text_of("description")
+    }
+
+    /// `license`.
+    pub fn license(&self) -> Option<&str> {
+        self.text_of("license")
+    }
+
+    /// `compatibility`.
+    pub fn compatibility(&self) -> Option<&str> {
+        self.text_of("compatibility")
+    }
+
+    /// `when_to_use`, which Claude Code appends to the description.
+    pub fn when_to_use(&self) -> Option<&str> {
+        self.text_of("when_to_use")
+    }
+
+    /// The entries of `metadata`, which may nest.
+    pub fn metadata(&self) -> &[Field] {
+        match self.field("metadata").map(|field| &field.node.value) {
+            Some(Value::Map(fields)) => fields,
+            _ => &[],
+        }
+    }
+
+    /// `allowed-tools`, whether it is a list, or is separated by spaces or by commas.
+    pub fn allowed_tools(&self) -> Vec<&str> {
+        match self.field("allowed-tools").map(|field| &field.node.value) {
+            Some(Value::Text(text)) => split_tools(text),
+            Some(Value::List(items)) => {
+                items.iter().filter_map(Node::as_text).map(str::trim).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether `disable-model-invocation` is true.
+    pub fn disables_model_invocation(&self) -> bool {
+        self.flag("disable-model-invocation").unwrap_or(false)
+    }
+
+    /// Whether `user-invocable` is true or absent.
+    pub fn is_user_invocable(&self) -> bool {
+        self.flag("user-invocable").unwrap_or(true)
+    }
+
+    fn text_of(&self, key: &str) -> Option<&str> {
+        self.field(key)?.node.as_text()
+    }
+
+    fn flag(&self, key: &str) -> Option<bool> {
+        self.field(key)?.node.as_bool()
+    }
+}
+
+/// Separators inside parentheses belong to the tool: `Bash(git add:*)`.
+fn split_tools(text: &str) -> Vec<&str> {
+    let mut depth = 0usize;
+    let separates = |c: char| {
+        match c {
+            '(' => depth += 1,
+            ')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth == 0 && (c == ',' || c.is_whitespace())
+    };
+    text.split(separates).filter(|tool| !tool.is_empty()).collect()
+}
