@@ -95,7 +95,7 @@ impl Linter {
         let mut checked =
             Checked { path: path.to_owned(), report: Report::default(), fixed: false };
         let bytes = match skillmoor_os::read(path, Limits::LOCAL_SKILL_SIZE) {
-            Err(DiskError::Io(error)) if !path.is_symlink() => return Err(error.into()),
+            Err(error @ DiskError::Io(_)) if !path.is_symlink() => return Err(error),
             Err(error) => {
                 self.record(&mut checked.report, [rules::file_unreadable::finding(&error)]);
                 return Ok(checked);

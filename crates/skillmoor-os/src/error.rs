@@ -1,4 +1,4 @@
-use std::io;
+use std::{io, sync::Arc};
 
 use camino::Utf8PathBuf;
 use miette::Diagnostic;
@@ -6,7 +6,7 @@ use skillmoor_core::{ByteSize, Fault, FaultClass, TreeError};
 use thiserror::Error;
 
 /// Why something couldn't be read or written.
-#[derive(Debug, Error, Diagnostic)]
+#[derive(Debug, Clone, Error, Diagnostic)]
 #[non_exhaustive]
 pub enum DiskError {
     /// The system refused. The message names the path.
@@ -15,7 +15,7 @@ pub enum DiskError {
         code("io"),
         help("check the path, its permissions and the free space, then try again")
     )]
-    Io(#[from] io::Error),
+    Io(Arc<io::Error>),
     /// A file is past its limit.
     #[error("{path} is larger than the limit of {limit}")]
     #[diagnostic(code("too-large"), help("make it smaller"))]
@@ -37,6 +37,12 @@ pub enum DiskError {
     #[error("gave up waiting for another skillmoor process, which holds {0}")]
     #[diagnostic(code("busy"), help("let it finish, then try again"))]
     Busy(Utf8PathBuf),
+}
+
+impl From<io::Error> for DiskError {
+    fn from(error: io::Error) -> Self {
+        Self::Io(Arc::new(error))
+    }
 }
 
 impl Fault for DiskError {

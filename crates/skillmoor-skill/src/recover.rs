@@ -202,8 +202,9 @@ fn diagnose(problem: &mut Problem, text: &str, span: &Span) {
         && !written.lines().skip(1).any(|line| doubtful(line) || unindented(line));
     problem.kind = kind;
     problem.span = span.start + at..span.start + at + 1;
-    problem.quotable = (certain && !meant.contains(|c: char| c.is_control() && !c.is_whitespace()))
-        .then(|| (span.clone(), fold(meant)));
+    let has_control =
+        meant.lines().any(|line| line.contains(|c: char| c.is_control() && c != '\t'));
+    problem.quotable = (certain && !has_control).then(|| (span.clone(), fold(meant)));
 }
 
 /// Whether every `'` between the outer pair stands between two letters.

@@ -1,0 +1,103 @@
+use std::{error::Error, io, sync::OnceLock};
+
+use reqwest::{Certificate, blocking::Client};
+
+use crate::{Headers, Method, Request, Response, Transport, TransportError, is_loopback};
+
+/// The built-in [`Transport`]. It uses the system's trust store and proxy settings, and never a
+/// proxy for loopback.
+#[derive(Debug, Default)]
+pub struct HttpClient {
+    extra_roots: Vec<u8>,
+    /// Loading the trust store takes tens of milliseconds, so each is built on first use.
+    clients: [OnceLock<Result<Client, TransportError>>; 3],
+}
+
+#[derive(Clone, Copy)]
+enum Route {
+    LoopbackPlain,
+    LoopbackTls,
+    Public,
+}
+
+impl HttpClient {
+    /// Also trusts the certificate authorities in a PEM bundle.
+    pub fn trusting(pem: Vec<u8>) -> Self {
+        Self { extra_roots: pem, ..Self::default() }
+    }
+
+    fn build(&self, route: Route) -> reqwest::Result<Client> {
+        // Another crate in the build can switch decompression on, and we would hash its output.
+        let builder = Client::builder()
+            .user_agent(concat!("skillmoor/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .no_gzip()
+            .no_brotli()
+            .no_deflate()
+            .no_zstd();
+        let roots = || Certificate::from_pem_bundle(&self.extra_roots);
+        match route {
+            Route::LoopbackPlain => builder.no_proxy().tls_certs_only([]),
+            Route::LoopbackTls => builder.no_proxy().tls_certs_merge(roots()?),
+            Route::Public => builder.tls_certs_merge(roots()?),
+        }
+        .build()
+    }
+}
+
+impl Transport for HttpClient {
+    fn send(&self, request: &Request) -> Result<Response, TransportError> {
+        let route = match (is_loopback(&request.url), request.url.scheme()) {
+            (true, "http") => Route::LoopbackPlain,
+            (true, _) => Route::LoopbackTls,
+            (false, _) => Route::Public,
+        };
+        let client = self.clients[route as usize].get_or_init(|| {
+            let unusable =
+                |error| format!("the trusted certificates can't be loaded: {}", root_cause(&error));
+            self.build(route).map_err(|error| TransportError::Certificate(unusable(error)))
+        });
+        let method = match request.method {
+            Method::Get => reqwest::Method::GET,
+            Method::Head => reqwest::Method::HEAD,
+        };
+        let mut builder =
+            client.as_ref().map_err(Clone::clone)?.request(method, request.url.clone());
+        for (name, value) in request.headers.iter() {
+            builder = builder.header(name, value);
+        }
+        let response = builder.timeout(request.timeout).send().map_err(classify)?;
+        let mut headers = Headers::default();
+        for (name, value) in response.headers() {
+            headers.push(name.as_str(), String::from_utf8_lossy(value.as_bytes()));
+        }
+        Ok(Response::new(response.status().as_u16(), headers, response))
+    }
+}
+
+fn classify(error: reqwest::Error) -> TransportError {
+    let error = error.without_url();
+    let cause = root_cause(&error);
+    let broke = |cause: &(dyn Error + 'static)| {
+        use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+        let kind = cause.downcast_ref::<io::Error>().map(io::Error::kind);
+        matches!(kind, Some(BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof))
+    };
+    if error.is_timeout() {
+        TransportError::Timeout
+    } else if cause.contains("certificate") {
+        TransportError::Certificate(cause)
+    } else if error.is_builder() || (error.is_connect() && !causes(&error).any(broke)) {
+        TransportError::Unreachable(cause)
+    } else {
+        TransportError::Interrupted(cause)
+    }
+}
+
+fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    std::iter::successors(Some(error as &(dyn Error + 'static)), |&error| error.source())
+}
+
+fn root_cause(error: &reqwest::Error) -> String {
+    causes(error).last().map(ToString::to_string).unwrap_or_default()
+}

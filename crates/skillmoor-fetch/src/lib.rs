@@ -1,0 +1,19 @@
+#![doc = include_str!("../README.md")]
+
+mod body;
+#[cfg(feature = "reqwest")]
+mod client;
+mod credentials;
+mod error;
+mod fetcher;
+mod policy;
+mod retry;
+mod transport;
+
+#[cfg(feature = "reqwest")]
+pub use client::HttpClient;
+pub use credentials::{Credentials, CredentialsError, basic_authorization};
+pub use error::FetchError;
+pub use fetcher::{Fetched, Fetcher, Get};
+pub use policy::{Origin, OriginError, is_loopback, redacted, without_secrets};
+pub use transport::{Headers, Method, Request, Response, Transport, TransportError};
