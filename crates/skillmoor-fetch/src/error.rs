@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use miette::Diagnostic;
-use skillmoor_core::{ByteSize, Digest, Fault, FaultClass};
+use skillmoor_core::{ByteSize, Digest, Fault, FaultClass, Verified, is_web_page};
 use thiserror::Error;
 
 /// Why a download failed. Every URL in it is [redacted](crate::redacted).
@@ -142,6 +142,17 @@ pub enum FetchError {
         /// Whether what arrived is HTML.
         web_page: bool,
     },
+}
+
+impl FetchError {
+    /// The error for content that came in place of what an index promised.
+    pub fn mismatch(expected: Digest, received: &Verified) -> Self {
+        Self::Mismatch {
+            expected,
+            actual: received.digest(),
+            web_page: is_web_page(received.bytes()),
+        }
+    }
 }
 
 impl Fault for FetchError {

@@ -4,7 +4,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use skillmoor_core::{ByteSize, Digest, Verified, is_web_page};
+use skillmoor_core::{ByteSize, Digest, Verified};
 use url::Url;
 
 use crate::{
@@ -118,6 +118,11 @@ impl Fetcher {
         self.timeout
     }
 
+    /// Whether only some origins are allowed.
+    pub fn restricts_origins(&self) -> bool {
+        self.allowed_origins.is_some()
+    }
+
     /// Refuses an address that is outside the allowed origins.
     pub fn check_origin(&self, url: &Url) -> Result<(), FetchError> {
         match &self.allowed_origins {
@@ -136,11 +141,7 @@ impl Fetcher {
         let bytes = if decode { decoded(&fetched, get.limit)? } else { fetched.body };
         let received = Verified::trust_on_first_use(bytes);
         if received.digest() != expected {
-            return Err(FetchError::Mismatch {
-                expected,
-                actual: received.digest(),
-                web_page: is_web_page(received.bytes()),
-            });
+            return Err(FetchError::mismatch(expected, &received));
         }
         Ok(received)
     }

@@ -12,4 +12,4 @@ pub use file::{canonical, read, read_file, read_if_present, relative, replace_fi
 pub use folder::{Entry, EntryKind, find_skill_files, is_unsearched, read_tree, walk};
 pub use lock::ProcessLock;
 pub use platform::{HAS_EXECUTABLE_BIT, same_filesystem};
-pub use process::wait_until;
+pub use process::{Finished, git, run, wait_until};

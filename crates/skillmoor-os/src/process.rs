@@ -1,9 +1,90 @@
 use std::{
-    io,
-    process::{Child, ExitStatus},
+    io::{self, Read, Seek, Write},
+    process::{Child, Command, ExitStatus, Stdio},
+    sync::mpsc,
     thread,
     time::{Duration, Instant},
 };
+
+use skillmoor_core::ByteSize;
+
+/// A hook or a rebase sets these, and they would aim our git at the user's repository.
+const GIT_LOCATIONS: [&str; 11] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_QUARANTINE_PATH",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+const MAX_STDERR_BYTES: u64 = 64 << 10;
+
+/// The user's `git`, with their settings and credentials, speaking English and taking paths literally.
+pub fn git() -> Command {
+    let mut command = Command::new("git");
+    for name in GIT_LOCATIONS {
+        command.env_remove(name);
+    }
+    command.env("LC_ALL", "C").env("GIT_LITERAL_PATHSPECS", "1");
+    command
+}
+
+/// A process that ended in time.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Finished {
+    /// How it ended.
+    pub status: ExitStatus,
+    /// Its output, up to the limit.
+    pub stdout: Vec<u8>,
+    /// Whether there was more. The pipe was then closed, which ends most programs.
+    pub overflowed: bool,
+    /// The start of its error output.
+    pub stderr: String,
+}
+
+/// Runs `command` with `input`, keeping at most `limit` of its output. `None` means that it was
+/// killed at `deadline`.
+pub fn run(
+    command: &mut Command,
+    input: &[u8],
+    limit: ByteSize,
+    deadline: Instant,
+) -> io::Result<Option<Finished>> {
+    // Files can't fill up and block, or be held open by a helper that outlives the command.
+    let (mut stdin, mut stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    stdin.write_all(input)?;
+    stdin.rewind()?;
+    let mut child =
+        command.stdin(stdin).stdout(Stdio::piped()).stderr(stderr.try_clone()?).spawn()?;
+    let (sender, output) = mpsc::channel();
+    let pipe = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
+    thread::spawn(move || {
+        let mut bytes = Vec::new();
+        let read = pipe.take(limit.0.saturating_add(1)).read_to_end(&mut bytes);
+        sender.send(read.map(|_| bytes))
+    });
+    let stdout = output.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+    let (Some(status), Ok(stdout)) = (wait_until(&mut child, deadline)?, stdout) else {
+        return Ok(None);
+    };
+    let (mut stdout, mut errors) = (stdout?, Vec::new());
+    let overflowed = stdout.len() as u64 > limit.0;
+    stdout.truncate(limit.0.try_into().unwrap_or(usize::MAX));
+    stderr.rewind()?;
+    stderr.take(MAX_STDERR_BYTES).read_to_end(&mut errors)?;
+    Ok(Some(Finished {
+        status,
+        stdout,
+        overflowed,
+        stderr: String::from_utf8_lossy(&errors).into_owned(),
+    }))
+}
 
 /// Waits for `child`, and kills it at `deadline`. `None` means that it was killed.
 pub fn wait_until(child: &mut Child, deadline: Instant) -> io::Result<Option<ExitStatus>> {

@@ -1,0 +1,201 @@
+use miette::Diagnostic;
+use skillmoor_archive::ArchiveError;
+use skillmoor_core::{ByteSize, Digest, Fault, FaultClass, NameError, SkillName, TreeError};
+use skillmoor_fetch::FetchError;
+use skillmoor_index::{Deviation, EntryError, IndexError};
+use skillmoor_lock::AddressError;
+use skillmoor_os::DiskError;
+use thiserror::Error;
+
+use crate::SpecError;
+
+/// Why a source, or one of its skills, couldn't be read.
+#[derive(Debug, Clone, Error, Diagnostic)]
+#[non_exhaustive]
+pub enum SourceError {
+    /// The source is misspelled.
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Spec(#[from] SpecError),
+    /// A download failed.
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Fetch(#[from] FetchError),
+    /// The document at an address isn't an index.
+    #[error("{0}: {1}")]
+    #[diagnostic(forward(1))]
+    Index(String, IndexError),
+    /// An index's entry can't be used.
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Entry(#[from] EntryError),
+    /// An archive is broken or unsafe.
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Archive(#[from] ArchiveError),
+    /// The files don't make a skill.
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Tree(#[from] TreeError),
+    /// The skill has no usable name.
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Name(#[from] NameError),
+    /// The disk failed.
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Disk(#[from] DiskError),
+    /// A site has an index at neither path. Holds the site, and what it gave.
+    #[error("{0} has no skills index: .well-known/agent-skills/index.json {1}")]
+    #[diagnostic(
+        code("no-index"),
+        help("check the address, or ask the publisher where its skills are")
+    )]
+    NoIndex(String, &'static str),
+    /// A source holds no skill.
+    #[error("{0} offers no skills")]
+    #[diagnostic(
+        code("no-skill"),
+        help("check the address; a skill is a folder with a file named exactly SKILL.md")
+    )]
+    NoSkills(String),
+    /// A local path is no folder.
+    #[error("{0} is not a folder")]
+    #[diagnostic(
+        code("not-found"),
+        help("give a skill's folder, a folder with skills below it, or a web root")
+    )]
+    NoFolder(String),
+    /// A local web root lacks a file that its index names.
+    #[error("{0} is not in the web root")]
+    #[diagnostic(code("not-found"), help("publish the site again"))]
+    NotInWebRoot(String),
+    /// A source lacks the skill that was named.
+    #[error("{place} offers no skill {name:?}")]
+    #[diagnostic(code("no-such-skill"), help("the nearest names are: {}", nearest.join(", ")))]
+    #[non_exhaustive]
+    NotOffered {
+        /// The name.
+        name: String,
+        /// The source.
+        place: String,
+        /// What it does offer, nearest first.
+        nearest: Vec<String>,
+    },
+    /// The entry that was named isn't a skill.
+    #[error("the entry was skipped: its type is {kind:?}, which is not a skill")]
+    #[diagnostic(code("unknown-type"), help("the nearest names are: {}", nearest.join(", ")))]
+    #[non_exhaustive]
+    Skipped {
+        /// Its type.
+        kind: String,
+        /// What the source does offer, nearest first.
+        nearest: Vec<String>,
+    },
+    /// Two folders of one source hold different skills of one name.
+    #[error("two folders offer this name: {0} and {1}")]
+    #[diagnostic(code("name-conflict"), help("choose one with --path"))]
+    Conflict(String, String),
+    /// Only exact v0.2 was asked for.
+    #[error("not exact v0.2: {0}")]
+    #[diagnostic(code("not-strict"), help("report it to the publisher, or leave out --strict"))]
+    Inexact(Deviation),
+    /// The publisher gave no digest.
+    #[error("the publisher gives no digest, so the download can't be verified")]
+    #[diagnostic(
+        code("no-digest"),
+        help(
+            "read it first with `skillmoor show`; `--allow no-digest` takes it and pins what comes"
+        )
+    )]
+    NoDigest,
+    /// The user gave no digest for a lone artifact.
+    #[error("a lone file has no digest to be verified by")]
+    #[diagnostic(
+        code("no-digest"),
+        help(
+            "give the publisher's with `--digest sha256:…`; `--allow no-digest` takes it and pins what comes"
+        )
+    )]
+    DigestNeeded,
+    /// A lone artifact misses the digest that the user gave. Holds that, and the file's.
+    #[error("digest mismatch: --digest says {}, file is {}", .0.short(), .1.short())]
+    #[diagnostic(
+        code("digest-mismatch"),
+        help("check the digest, or report it to the publisher. No flag skips this check")
+    )]
+    Mismatch(Digest, Digest),
+    /// A SKILL.md is HTML.
+    #[error("{0} is a web page, not a SKILL.md")]
+    #[diagnostic(code("web-page"), help("report it to the publisher"))]
+    WebPage(String),
+    /// A SKILL.md is past the limit.
+    #[error("SKILL.md is larger than the limit of {0}")]
+    #[diagnostic(code("too-large"), help("if you trust the publisher, raise --max-skill-size"))]
+    SkillTooLarge(ByteSize),
+    /// A request is needed, and none may be made.
+    #[error("{0} can't be fetched offline")]
+    #[diagnostic(code("offline"), help("run it once without --offline, which fills the cache"))]
+    Offline(String),
+    /// The source no longer has the pinned bytes. Holds the skill, and what was found instead.
+    #[error("the pinned bytes are gone from the source, and no cache or copy has them: {1}")]
+    #[diagnostic(
+        code("pin-overwritten"),
+        help("run `skillmoor update {0}` to review and take what the source has now")
+    )]
+    Overwritten(SkillName, String),
+    /// git can't be started.
+    #[error("can't run git: {0}")]
+    #[diagnostic(code("git-missing"), help("install git, and put it on PATH"))]
+    GitMissing(String),
+    /// The repository, ref or commit doesn't exist. Holds the repository, and what git said.
+    #[error("{0}: {1}")]
+    #[diagnostic(
+        code("not-found"),
+        help(
+            "check the address and the ref, and that your git credentials can see the repository"
+        )
+    )]
+    GitNotFound(String, String),
+    /// git failed in another way. Holds the repository, and what git said.
+    #[error("git can't fetch {0}: {1}")]
+    #[diagnostic(
+        code("git"),
+        help(
+            "check that `git ls-remote` works for that address: skillmoor uses your git and its credentials"
+        )
+    )]
+    Git(String, String),
+    /// git ran out of time.
+    #[error("{0} timed out: git took longer than the limit of {1} s")]
+    #[diagnostic(code("timeout"), help("try again, or raise --timeout"))]
+    GitTimeout(String, f64),
+    /// A repository's list of files is past the limit.
+    #[error("what git lists for {0} is larger than the limit of {1}")]
+    #[diagnostic(code("too-large"), help("narrow it with --path"))]
+    GitTooLarge(String, ByteSize),
+}
+
+impl Fault for SourceError {
+    fn class(&self) -> FaultClass {
+        match self {
+            Self::Spec(error) => error.class(),
+            Self::Fetch(error) => error.class(),
+            Self::Disk(error) => error.class(),
+            Self::Git(..) | Self::GitTimeout(..) | Self::GitMissing(_) => FaultClass::Unavailable,
+            _ => FaultClass::Refused,
+        }
+    }
+}
+
+impl From<std::io::Error> for SourceError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Disk(error.into())
+    }
+}
+
+impl From<AddressError> for SourceError {
+    fn from(error: AddressError) -> Self {
+        Self::Spec(error.into())
+    }
+}

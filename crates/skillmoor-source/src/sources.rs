@@ -1,0 +1,161 @@
+use std::{
+    io,
+    num::NonZeroUsize,
+    sync::{Arc, Once},
+};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use skillmoor_archive::Layout;
+use skillmoor_core::{Limits, Tree, Verified};
+use skillmoor_fetch::Fetcher;
+use skillmoor_lock::LocalPath;
+
+use crate::{Cache, Offering, SourceError, Spec, artifact, folder, git, index, spec::Kind};
+
+/// Progress, for a caller to show.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Event {
+    /// This many more downloads are about to start.
+    Queued(usize),
+    /// This many more bytes came.
+    Received(u64),
+    /// One download ended, well or not.
+    Finished,
+    /// Another process holds the project's lock.
+    Waiting,
+    /// Something that the user should know, which stops nothing. It can quote a publisher.
+    Warning(String),
+}
+
+/// How old an index may be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Freshness {
+    /// Ask the publisher for the index and for each artifact, whatever is cached.
+    Revalidate,
+    /// Use the cache for as long as the publisher's headers allow.
+    Cached,
+}
+
+/// Reads sources under one set of limits and one network policy.
+#[derive(Clone)]
+pub struct Sources {
+    pub(crate) fetcher: Fetcher,
+    pub(crate) base: Utf8PathBuf,
+    pub(crate) cache: Option<Cache>,
+    pub(crate) limits: Limits,
+    pub(crate) jobs: usize,
+    pub(crate) offline: bool,
+    pub(crate) strict: bool,
+    pub(crate) git_prompts: bool,
+    on_event: Arc<dyn Fn(Event) + Send + Sync>,
+    cache_warning: Arc<Once>,
+}
+
+impl Sources {
+    /// Uses no cache, the default limits and 64 requests at once. Local sources are pinned
+    /// relative to `base`, the lockfile's folder.
+    pub fn new(fetcher: Fetcher, base: impl Into<Utf8PathBuf>) -> Self {
+        Self {
+            fetcher,
+            base: base.into(),
+            cache: None,
+            limits: Limits::default(),
+            jobs: 64,
+            offline: false,
+            strict: false,
+            git_prompts: false,
+            on_event: Arc::new(drop),
+            cache_warning: Arc::new(Once::new()),
+        }
+    }
+
+    /// Sets the cache.
+    pub fn cache(self, cache: Cache) -> Self {
+        Self { cache: Some(cache), ..self }
+    }
+
+    /// Sets the limits.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Sets how many requests may be in flight.
+    pub fn jobs(self, jobs: NonZeroUsize) -> Self {
+        Self { jobs: jobs.get(), ..self }
+    }
+
+    /// Makes no request.
+    pub fn offline(self, offline: bool) -> Self {
+        Self { offline, ..self }
+    }
+
+    /// Refuses any index, entry or archive that isn't exact v0.2.
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict, ..self }
+    }
+
+    /// Lets git ask for a password on the terminal.
+    pub fn git_prompts(self, git_prompts: bool) -> Self {
+        Self { git_prompts, ..self }
+    }
+
+    /// Sets the callback for progress and warnings. Any thread may call it.
+    pub fn on_event(self, on_event: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self { on_event: Arc::new(on_event), ..self }
+    }
+
+    /// Passes an event to the callback, for layers above this one.
+    pub fn emit(&self, event: Event) {
+        (self.on_event)(event);
+    }
+
+    /// Finds out what a source offers. Of an index, no artifact is requested yet.
+    pub fn open(&self, spec: &Spec, freshness: Freshness) -> Result<Offering<'_>, SourceError> {
+        let offering = match &spec.0 {
+            Kind::Site { url, either_scheme } => {
+                index::open_site(self, url, *either_scheme, freshness)
+            }
+            Kind::Index(url) => index::open(self, url, freshness),
+            Kind::Artifact { digest: None, trusted: false, .. } => Err(SourceError::DigestNeeded),
+            Kind::Artifact { url, kind, digest, .. } => {
+                artifact::open(self, url, *kind, *digest, freshness)
+            }
+            Kind::Git(spec) => git::open(self, spec),
+            Kind::Local(path) => folder::open(self, path),
+        }?;
+        offering.announce()
+    }
+
+    pub(crate) fn layout(&self) -> Layout {
+        if self.strict { Layout::Root } else { Layout::RootOrFolder }
+    }
+
+    pub(crate) fn local_path(&self, path: &Utf8Path) -> Result<LocalPath, SourceError> {
+        let way = skillmoor_os::relative(
+            &skillmoor_os::canonical(path)?,
+            &skillmoor_os::canonical(&self.base)?,
+        );
+        Ok(way.parse().or_else(|_| format!("./{way}").parse())?)
+    }
+
+    /// A cache that can't be written slows the next run, and mustn't stop this one.
+    pub(crate) fn store(&self, write: impl FnOnce(&Cache) -> io::Result<()>) {
+        if let Some(Err(error)) = self.cache.as_ref().map(write) {
+            self.cache_warning.call_once(|| {
+                self.emit(Event::Warning(format!("the cache can't be written: {error}")))
+            });
+        }
+    }
+
+    pub(crate) fn store_download(&self, download: &Verified) {
+        self.store(|cache| cache.put(download.digest(), download.bytes()));
+    }
+
+    pub(crate) fn store_files(&self, tree: &Tree) {
+        self.store(|cache| {
+            tree.files().try_for_each(|(_, file)| cache.put(file.digest(), file.bytes()))
+        });
+    }
+}

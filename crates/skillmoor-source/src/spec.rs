@@ -1,0 +1,406 @@
+//! What a user types for a source.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use miette::Diagnostic;
+use percent_encoding::percent_decode_str;
+use skillmoor_core::{Digest, Fault, FaultClass, PathError, RelPath, SKILL_MD};
+use skillmoor_fetch::{basic_authorization, is_loopback};
+use skillmoor_index::ArtifactKind;
+use skillmoor_lock::{AddressError, GitRef, GitRemote};
+use thiserror::Error;
+use url::Url;
+
+/// A source, as typed. It may hold a password, so it has no `Debug` or `Display`.
+#[derive(Clone)]
+pub struct Spec(pub(crate) Kind);
+
+#[derive(Clone)]
+pub(crate) enum Kind {
+    /// `either_scheme` is for loopback typed with no scheme, where both are usual.
+    Site {
+        url: Url,
+        either_scheme: bool,
+    },
+    Index(Url),
+    Artifact {
+        url: Url,
+        kind: ArtifactKind,
+        digest: Option<Digest>,
+        trusted: bool,
+    },
+    Git(GitSpec),
+    Local(Utf8PathBuf),
+}
+
+#[derive(Clone)]
+pub(crate) struct GitSpec {
+    pub(crate) place: GitPlace,
+    pub(crate) reference: Option<GitRef>,
+    pub(crate) path: Option<RelPath>,
+    /// A web address's `REF/PATH`. Only the remote knows where a ref with slashes ends.
+    pub(crate) ref_and_path: Option<String>,
+    pub(crate) authorization: Option<String>,
+}
+
+#[derive(Clone)]
+pub(crate) enum GitPlace {
+    Remote(GitRemote),
+    Local(Utf8PathBuf),
+}
+
+/// Text that doesn't name a source.
+#[derive(Debug, Clone, Error, Diagnostic)]
+#[non_exhaustive]
+pub enum SpecError {
+    /// It fits no form.
+    #[error("{0:?} is not a source")]
+    #[diagnostic(
+        code("source-invalid"),
+        help(
+            "give a site (meterco.example), a URL, a git repository (owner/repo) or a folder (./dir), and then any skills' names"
+        )
+    )]
+    Unknown(String),
+    /// It is both `owner/repo` and a folder.
+    #[error("{0:?} is both a GitHub repository's name and a local folder")]
+    #[diagnostic(code("source-ambiguous"), help("write ./{0} or https://github.com/{0}"))]
+    Ambiguous(String),
+    /// An option belongs to another kind of source.
+    #[error("{option} is only for {only_for}")]
+    #[diagnostic(code("source-invalid"), help("leave it out"))]
+    #[non_exhaustive]
+    Misapplied {
+        /// The option.
+        option: &'static str,
+        /// Where it applies.
+        only_for: &'static str,
+    },
+    /// git could take it for an option or a command.
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Address(#[from] AddressError),
+    /// The path leaves the repository.
+    #[error(transparent)]
+    #[diagnostic(code("unsafe-path"), help("give a folder inside the repository"))]
+    Path(#[from] PathError),
+}
+
+impl Fault for SpecError {
+    fn class(&self) -> FaultClass {
+        match self {
+            Self::Address(_) | Self::Path(_) => FaultClass::Refused,
+            _ => FaultClass::Usage,
+        }
+    }
+}
+
+impl Spec {
+    /// Reads a site, an index or artifact URL, a git repository, or a folder relative to `cwd`.
+    pub fn parse(text: &str, cwd: &Utf8Path) -> Result<Self, SpecError> {
+        let text = text.trim();
+        let (address, fragment) =
+            text.split_once('#').map_or((text, None), |(address, name)| (address, Some(name)));
+        // Whatever stands before an `@` or after a `?` may be a secret.
+        let shown = || {
+            text.split('?')
+                .next()
+                .and_then(|text| text.rsplit('@').next())
+                .unwrap_or_default()
+                .to_owned()
+        };
+        let first = address.split('/').next().unwrap_or_default();
+        let kind = if is_path(address) {
+            match (cwd.join(text), cwd.join(address)) {
+                (whole, _) if fragment.is_some() && whole.exists() => Kind::Local(whole),
+                (_, path) if fragment.is_some() || path.extension() == Some("git") => {
+                    Kind::Git(GitSpec::new(GitPlace::Local(path), fragment)?)
+                }
+                (path, _) => Kind::Local(path),
+            }
+        } else if let Some(address) = address.strip_prefix("git+") {
+            git(address, fragment)?
+        } else if address.contains("://") && !address.starts_with('-') && !first.contains("::") {
+            of_url(address, fragment, false).ok_or_else(|| SpecError::Unknown(shown()))??
+        } else if address.starts_with('-')
+            || first.split_once('@').is_some_and(|(_, host)| host.contains(':'))
+            || (first.contains("::") && !first.starts_with('['))
+        {
+            git(address, fragment)?
+        } else if first.contains(['.', ':']) || first == "localhost" {
+            let local = Url::parse(&format!("http://{address}")).is_ok_and(|url| is_loopback(&url));
+            let address = format!("{}://{address}", if local { "http" } else { "https" });
+            of_url(&address, fragment, local).ok_or_else(|| SpecError::Unknown(shown()))??
+        } else {
+            shorthand(address, fragment, cwd)
+                .ok_or_else(|| SpecError::Unknown(text.to_owned()))??
+        };
+        Ok(Self(kind))
+    }
+
+    /// A skill's folder, a folder with skills below it, or a web root.
+    pub fn folder(path: impl Into<Utf8PathBuf>) -> Self {
+        Self(Kind::Local(path.into()))
+    }
+
+    /// Looks only below `folder` of a git repository or a local folder.
+    pub fn within(mut self, folder: &str) -> Result<Self, SpecError> {
+        match &mut self.0 {
+            Kind::Git(GitSpec { ref_and_path: Some(prefix), .. }) => {
+                *prefix = format!("{prefix}/{folder}")
+            }
+            Kind::Git(git) => {
+                git.path = repository_path(&format!(
+                    "{}/{folder}",
+                    git.path.as_ref().map_or("", RelPath::as_str)
+                ))?;
+            }
+            Kind::Local(path) => {
+                path.extend(repository_path(folder)?.as_ref().map(RelPath::as_str))
+            }
+            _ => {
+                return Err(SpecError::Misapplied {
+                    option: "--path",
+                    only_for: "a git repository or a folder",
+                });
+            }
+        }
+        Ok(self)
+    }
+
+    /// Gives the digest that a lone artifact must have.
+    pub fn with_digest(mut self, expected: Digest) -> Result<Self, SpecError> {
+        let Kind::Artifact { digest, .. } = &mut self.0 else {
+            return Err(SpecError::Misapplied {
+                option: "--digest",
+                only_for: "the URL of a SKILL.md, .tar.gz or .zip",
+            });
+        };
+        *digest = Some(expected);
+        Ok(self)
+    }
+
+    /// Lets a lone artifact be read with no digest. Other sources ask when a skill is loaded.
+    pub fn trust_on_first_use(mut self) -> Self {
+        if let Kind::Artifact { trusted, .. } = &mut self.0 {
+            *trusted = true;
+        }
+        self
+    }
+}
+
+impl GitSpec {
+    pub(crate) fn new(place: GitPlace, reference: Option<&str>) -> Result<Self, AddressError> {
+        let reference = reference.map(str::parse).transpose()?;
+        Ok(Self { place, reference, path: None, ref_and_path: None, authorization: None })
+    }
+}
+
+fn is_path(text: &str) -> bool {
+    matches!(text.split(['/', '\\']).next(), Some("." | "..")) || Utf8Path::new(text).has_root()
+}
+
+/// `None` is the repository's root.
+pub(crate) fn repository_path(text: &str) -> Result<Option<RelPath>, PathError> {
+    let mut segments: Vec<_> =
+        text.split(['/', '\\']).filter(|segment| !matches!(*segment, "" | ".")).collect();
+    segments.pop_if(|last| *last == SKILL_MD);
+    (!segments.is_empty()).then(|| segments.join("/").parse()).transpose()
+}
+
+fn git(address: &str, fragment: Option<&str>) -> Result<Kind, SpecError> {
+    Ok(Kind::Git(remote_spec(address, fragment)?))
+}
+
+/// A password in an HTTP address serves for this run, and is kept out of the address that is pinned.
+fn remote_spec(address: &str, fragment: Option<&str>) -> Result<GitSpec, AddressError> {
+    let Some(mut url) =
+        Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+    else {
+        return GitSpec::new(GitPlace::Remote(address.parse()?), fragment);
+    };
+    let authorization = basic_authorization(&url);
+    let _ = (url.set_username(""), url.set_password(None));
+    let remote = url.as_str().trim_end_matches('/').parse()?;
+    Ok(GitSpec { authorization, ..GitSpec::new(GitPlace::Remote(remote), fragment)? })
+}
+
+fn of_url(
+    address: &str,
+    fragment: Option<&str>,
+    either_scheme: bool,
+) -> Option<Result<Kind, SpecError>> {
+    let mut url = Url::parse(address).ok()?;
+    let path = url.path().trim_end_matches('/').to_owned();
+    match url.scheme() {
+        "http" | "https" if !path.ends_with(".git") => {}
+        "file" => {
+            let folder = Utf8PathBuf::try_from(url.to_file_path().ok()?).ok()?;
+            let is_git =
+                fragment.is_some() || folder.join(".git").exists() || folder.join("HEAD").exists();
+            return Some(if is_git { git(address, fragment) } else { Ok(Kind::Local(folder)) });
+        }
+        _ => return Some(git(address, fragment)),
+    }
+    if let Some((repository, ref_and_path)) = forge_page(&url, &path) {
+        url.set_path(&format!("{repository}.git"));
+        url.set_query(None);
+        // On a page of a tree or a file, the fragment is an anchor.
+        let spec = remote_spec(url.as_str(), fragment.filter(|_| ref_and_path.is_none()));
+        return Some(
+            spec.map(|spec| Kind::Git(GitSpec { ref_and_path, ..spec })).map_err(Into::into),
+        );
+    }
+    Some(Ok(if let Some(kind) = ArtifactKind::of_url(&url) {
+        Kind::Artifact { url, kind, digest: None, trusted: false }
+    } else if path.to_ascii_lowercase().ends_with(".json") {
+        Kind::Index(url)
+    } else if path.ends_with("/.well-known/agent-skills") || path.ends_with("/.well-known/skills") {
+        url.set_path(&format!("{path}/index.json"));
+        Kind::Index(url)
+    } else {
+        url.set_path(&format!("{path}/"));
+        Kind::Site { url, either_scheme }
+    }))
+}
+
+/// The repository's path and any `REF/PATH`, if `url` is a GitHub or GitLab page of one.
+fn forge_page(url: &Url, path: &str) -> Option<(String, Option<String>)> {
+    let segments: Vec<_> = path.split('/').skip(1).collect();
+    let repository_length = match (
+        url.host_str()?.trim_start_matches("www."),
+        segments.iter().position(|segment| *segment == "-"),
+    ) {
+        ("github.com", _) => 2,
+        (_, Some(at)) => at,
+        ("gitlab.com", None) if ArtifactKind::of_url(url).is_none() && !path.ends_with(".json") => {
+            segments.len()
+        }
+        _ => return None,
+    };
+    let (repository, rest) = segments
+        .split_at_checked(repository_length)
+        .filter(|(repository, _)| repository.len() >= 2)?;
+    let ref_and_path = match rest.strip_prefix(&["-"]).unwrap_or(rest) {
+        [] => None,
+        ["tree" | "blob", rest @ ..] if !rest.is_empty() => {
+            Some(percent_decode_str(&rest.join("/")).decode_utf8_lossy().into_owned())
+        }
+        _ => return None,
+    };
+    Some((repository.join("/"), ref_and_path))
+}
+
+/// `owner/repo`, with any folder after it.
+fn shorthand(
+    address: &str,
+    fragment: Option<&str>,
+    cwd: &Utf8Path,
+) -> Option<Result<Kind, SpecError>> {
+    let mut parts = address.splitn(3, '/');
+    let is_name = |part: &&str| {
+        !part.trim_matches('.').is_empty()
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    let (owner, repo) = (parts.next().filter(is_name)?, parts.next().filter(is_name)?);
+    if cwd.join(address).is_dir() {
+        return Some(Err(SpecError::Ambiguous(address.to_owned())));
+    }
+    let remote = format!("https://github.com/{owner}/{}.git", repo.trim_end_matches(".git"));
+    let spec =
+        git(&remote, fragment).and_then(|kind| Spec(kind).within(parts.next().unwrap_or_default()));
+    Some(spec.map(|spec| spec.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn read(text: &str) -> String {
+        match Spec::parse(text, "/nowhere".into()).map(|spec| spec.0) {
+            Ok(Kind::Site { url, .. }) => format!("site {url}"),
+            Ok(Kind::Index(url)) => format!("index {url}"),
+            Ok(Kind::Artifact { kind, .. }) => kind.as_str().to_owned(),
+            Ok(Kind::Local(_)) => "folder".to_owned(),
+            Ok(Kind::Git(GitSpec { place: GitPlace::Local(_), .. })) => "local git".to_owned(),
+            Ok(Kind::Git(GitSpec {
+                place: GitPlace::Remote(remote),
+                reference,
+                path,
+                ref_and_path,
+                ..
+            })) => {
+                let parts = [
+                    reference.map(|name| format!("#{name}")),
+                    path.map(|path| format!(" in {path}")),
+                    ref_and_path.map(|rest| format!(" at {rest}")),
+                ];
+                format!("git {remote}{}", parts.into_iter().flatten().collect::<String>())
+            }
+            Err(error) => error.code().unwrap().to_string(),
+        }
+    }
+
+    #[test]
+    fn each_form_means_what_the_manual_says() {
+        let cases = [
+            ("meterco.example", "site https://meterco.example/"),
+            ("HTTPS://Meterco.example/docs", "site https://meterco.example/docs/"),
+            ("meterco.example/a/b", "site https://meterco.example/a/b/"),
+            ("intranet:8443", "site https://intranet:8443/"),
+            ("localhost:8000", "site http://localhost:8000/"),
+            ("[::1]:8000", "site http://[::1]:8000/"),
+            ("http://[::1]:8000", "site http://[::1]:8000/"),
+            ("https://a.example/x/index.json", "index https://a.example/x/index.json"),
+            (
+                "a.example/.well-known/skills/",
+                "index https://a.example/.well-known/skills/index.json",
+            ),
+            ("https://a.example/x/SKILL.md", "skill-md"),
+            ("https://github.com/o/r/releases/download/v1/x.zip", "archive"),
+            ("o/r", "git https://github.com/o/r.git"),
+            ("o/r.js/skills/a#v1", "git https://github.com/o/r.js.git#v1 in skills/a"),
+            ("github.com/o/r/", "git https://github.com/o/r.git"),
+            (
+                "https://github.com/o/r/blob/a/b/SKILL.md#L3",
+                "git https://github.com/o/r.git at a/b/SKILL.md",
+            ),
+            ("https://gitlab.com/g/s/r", "git https://gitlab.com/g/s/r.git"),
+            (
+                "https://git.example/g/r/-/tree/main/a?ref_type=heads",
+                "git https://git.example/g/r.git at main/a",
+            ),
+            ("https://user:secret@git.example/r.git#main", "git https://git.example/r.git#main"),
+            ("git+https://git.example/r", "git https://git.example/r"),
+            ("git@git.example:o/r.git", "git git@git.example:o/r.git"),
+            ("ssh://git@git.example:22/r", "git ssh://git@git.example:22/r"),
+            ("./a", "folder"),
+            ("..", "folder"),
+            ("../a.git", "local git"),
+            ("meterco", "source-invalid"),
+            ("o/r@skill", "source-invalid"),
+            ("", "source-invalid"),
+            ("ext::sh -c id", "unsafe-source"),
+            ("git+ext::sh -c id", "unsafe-source"),
+            ("--upload-pack=id.git", "unsafe-source"),
+            ("ssh://-oProxyCommand=id/r", "unsafe-source"),
+            ("o/r#--upload-pack=id", "unsafe-source"),
+            ("o/r/../x", "unsafe-path"),
+        ];
+        for (typed, meaning) in cases {
+            assert_eq!(read(typed), meaning, "{typed}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(skillmoor_testkit::seeded())]
+
+        #[test]
+        fn no_text_panics_or_gives_git_an_option(text in "(git\\+|https://|ssh://|git@|github.com/|-|ext::){0,2}[-a./:#@ é]{0,12}") {
+            let meaning = read(&text);
+            prop_assert!(!meaning.starts_with("git -") && !meaning.starts_with("git ext:"));
+            prop_assert!(!meaning.starts_with("git ") || !meaning.split(" at ").next().unwrap().contains("#-"));
+        }
+    }
+}
