@@ -12,7 +12,9 @@ use skillmoor_testkit::{
 };
 
 const SKILL: Member = File("SKILL.md", b"# Meterco\n");
-const PACKERS: [fn(&[Member]) -> Vec<u8>; 2] = [tar_gz, zip];
+const PACKERS: [Packer; 2] = [tar_gz, zip];
+
+type Packer = fn(&[Member]) -> Vec<u8>;
 
 fn open_with(bytes: Vec<u8>, limits: Limits) -> Result<Tree, ArchiveError> {
     unpack(&Verified::trust_on_first_use(bytes), Layout::RootOrFolder, limits)

@@ -35,7 +35,13 @@ impl HttpClient {
             .no_brotli()
             .no_deflate()
             .no_zstd();
-        let roots = || Certificate::from_pem_bundle(&self.extra_roots);
+        let roots = || {
+            let mut roots = Certificate::from_pem_bundle(&self.extra_roots)?;
+            if !roots.is_empty() {
+                roots.extend(shadowed_system_roots());
+            }
+            reqwest::Result::Ok(roots)
+        };
         match route {
             Route::LoopbackPlain => builder.no_proxy().tls_certs_only([]),
             Route::LoopbackTls => builder.no_proxy().tls_certs_merge(roots()?),
@@ -73,6 +79,21 @@ impl Transport for HttpClient {
         }
         Ok(Response::new(response.status().as_u16(), headers, response))
     }
+}
+
+/// Here `SSL_CERT_FILE`, where extra roots usually come from, hides the system's own from reqwest.
+#[cfg(all(unix, not(target_vendor = "apple")))]
+fn shadowed_system_roots() -> Vec<Certificate> {
+    openssl_probe::candidate_cert_dirs()
+        .flat_map(|folder| rustls_native_certs::load_certs_from_paths(None, Some(folder)).certs)
+        .filter(|der| rustls::RootCertStore::empty().add(der.clone()).is_ok())
+        .filter_map(|der| Certificate::from_der(&der).ok())
+        .collect()
+}
+
+#[cfg(not(all(unix, not(target_vendor = "apple"))))]
+fn shadowed_system_roots() -> Vec<Certificate> {
+    Vec::new()
 }
 
 fn classify(error: reqwest::Error) -> TransportError {

@@ -16,4 +16,4 @@ pub use linter::Linter;
 pub use rules::{Rule, UnknownRule};
 pub use subject::{Siblings, Subject};
 #[cfg(feature = "walk")]
-pub use walk::{Checked, WalkError, find_skills};
+pub use walk::{Checked, WalkError, check_files, find_skills};

@@ -63,34 +63,38 @@ pub fn find_skills(paths: &[Utf8PathBuf]) -> Result<Vec<Utf8PathBuf>, WalkError>
     Ok(files)
 }
 
-impl Linter {
-    /// Lints `files` on all cores. Those that `fix` accepts are first rewritten with the safe fixes.
-    pub fn check_files(
-        &self,
-        files: &[Utf8PathBuf],
-        fix: impl Fn(&Utf8Path) -> bool + Sync,
-    ) -> Result<Vec<Checked>, WalkError> {
-        let checked = files.par_iter().map(|path| self.check_file(path, fix(path)));
-        let mut checked = checked.collect::<Result<Vec<_>, _>>()?;
-        let mut first_with = HashMap::new();
-        for (path, Checked { report, .. }) in files.iter().zip(&mut checked) {
-            let Some(name) = report.name.clone().filter(|name| !name.is_empty()) else { continue };
-            // Each agent has its own dot-folder, and a copy in each is no clash.
-            let agent_folder = path
-                .ancestors()
-                .find(|folder| folder.file_name().is_some_and(|name| name.starts_with('.')));
-            let first = *first_with.entry((agent_folder, name.clone())).or_insert(path);
-            if first != path {
-                let common = first.ancestors().find(|folder| path.starts_with(folder));
-                let other =
-                    common.and_then(|folder| first.strip_prefix(folder).ok()).unwrap_or(first);
-                self.record(report, [rules::name_duplicate::finding(&name, other.as_str())]);
-                report.sort();
-            }
+/// Lints `files` on all cores. `settings` gives each file's linter, and whether the file is first
+/// rewritten with the safe fixes.
+pub fn check_files<'a>(
+    files: &[Utf8PathBuf],
+    settings: impl Fn(&Utf8Path) -> (&'a Linter, bool) + Sync,
+) -> Result<Vec<Checked>, WalkError> {
+    let check = |path: &Utf8PathBuf| {
+        let (linter, fix) = settings(path);
+        linter.check_file(path, fix)
+    };
+    let mut checked = files.par_iter().map(check).collect::<Result<Vec<_>, _>>()?;
+    let mut first_with = HashMap::new();
+    for (path, Checked { report, .. }) in files.iter().zip(&mut checked) {
+        let Some(name) = report.name.clone().filter(|name| !name.is_empty()) else { continue };
+        // Each agent has its own dot-folder, and a copy in each is no clash.
+        let agent_folder = path
+            .ancestors()
+            .find(|folder| folder.file_name().is_some_and(|name| name.starts_with('.')));
+        let first = *first_with.entry((agent_folder, name.clone())).or_insert(path);
+        if first != path {
+            let common = first.ancestors().find(|folder| path.starts_with(folder));
+            let other = common.and_then(|folder| first.strip_prefix(folder).ok()).unwrap_or(first);
+            settings(path)
+                .0
+                .record(report, [rules::name_duplicate::finding(&name, other.as_str())]);
+            report.sort();
         }
-        Ok(checked)
     }
+    Ok(checked)
+}
 
+impl Linter {
     fn check_file(&self, path: &Utf8Path, fix: bool) -> Result<Checked, DiskError> {
         let mut checked =
             Checked { path: path.to_owned(), report: Report::default(), fixed: false };

@@ -105,7 +105,7 @@ pub enum SourceError {
     #[diagnostic(
         code("no-digest"),
         help(
-            "read it first with `skillmoor show`; `--allow no-digest` takes it and pins what comes"
+            "ask the publisher for one; `--allow no-digest` takes it on trust, and pins what comes"
         )
     )]
     NoDigest,

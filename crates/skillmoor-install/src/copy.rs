@@ -1,0 +1,166 @@
+//! What stands where a skill's copy belongs.
+
+use std::{
+    collections::BTreeMap,
+    io,
+    time::{Duration, Instant},
+};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use skillmoor_core::{ByteSize, Limits, Tree, is_litter};
+use skillmoor_lock::{Difference, Manifest, same_but_for_line_endings};
+use skillmoor_os::{DiskError, Entry, EntryKind, HAS_EXECUTABLE_BIT};
+
+const GIT_PATIENCE: Duration = Duration::from_secs(30);
+
+pub(crate) type Differences = BTreeMap<String, Difference>;
+
+pub(crate) enum Occupant {
+    Nothing,
+    Link,
+    File,
+    Folder(Copy),
+}
+
+pub(crate) struct Copy {
+    pub(crate) path: Utf8PathBuf,
+    entries: Vec<Entry>,
+    /// The litter that git tracks. Python would run a committed `.pyc`, so it counts.
+    tracked: Vec<String>,
+}
+
+impl Occupant {
+    /// `root` is where git is asked. A skill's own folder could pose as a repository, with settings.
+    pub(crate) fn of(path: &Utf8Path, root: &Utf8Path) -> io::Result<Self> {
+        match fs_err::symlink_metadata(path) {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                ) =>
+            {
+                Ok(Self::Nothing)
+            }
+            Err(error) => Err(error),
+            Ok(metadata) if metadata.is_symlink() => Ok(Self::Link),
+            Ok(metadata) if !metadata.is_dir() => Ok(Self::File),
+            Ok(_) => {
+                let entries = skillmoor_os::walk(path, |_| false)?;
+                let has_litter = entries.iter().any(|entry| is_litter(&entry.path));
+                let tracked = if has_litter {
+                    tracked_litter(path, root).unwrap_or_default()
+                } else {
+                    Vec::new()
+                };
+                Ok(Self::Folder(Copy { path: path.to_owned(), entries, tracked }))
+            }
+        }
+    }
+}
+
+fn tracked_litter(path: &Utf8Path, root: &Utf8Path) -> Option<Vec<String>> {
+    let folder = skillmoor_os::relative(path, root);
+    let mut git = skillmoor_os::git();
+    git.current_dir(root).args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--", &folder]);
+    let listed =
+        skillmoor_os::run(&mut git, b"", Limits::DOCUMENT_SIZE, Instant::now() + GIT_PATIENCE)
+            .ok()??
+            .stdout;
+    let listed = String::from_utf8_lossy(&listed);
+    let inside =
+        listed.split('\0').filter_map(|file| file.strip_prefix(&folder)?.strip_prefix('/'));
+    Some(inside.filter(|file| is_litter(file)).map(str::to_owned).collect())
+}
+
+impl Copy {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.entries.iter().all(|entry| self.is_ignorable(entry))
+    }
+
+    fn is_ignorable(&self, entry: &Entry) -> bool {
+        is_litter(&entry.path) && !self.tracked.contains(&entry.path)
+    }
+
+    /// Only files that `manifest` names are read, and no more of each than could match.
+    pub(crate) fn differences(&self, manifest: &Manifest) -> Result<Differences, DiskError> {
+        let (mut files, mut unread) = (Vec::new(), Differences::new());
+        for entry in &self.entries {
+            let difference = match manifest.get(&entry.path) {
+                None if self.is_ignorable(entry) => continue,
+                None => Difference::Added,
+                Some(_) if entry.kind != EntryKind::File => Difference::Modified,
+                Some(record) => match skillmoor_os::read_file(
+                    &self.path.join(&entry.path),
+                    ByteSize(record.size * 2),
+                ) {
+                    Err(DiskError::TooLarge { .. }) => Difference::Modified,
+                    file => {
+                        files.push((entry.path.as_str(), file?));
+                        continue;
+                    }
+                },
+            };
+            unread.insert(entry.path.clone(), difference);
+        }
+        let mut differences = manifest.compare(files.iter().map(|(path, file)| (*path, file)));
+        differences
+            .retain(|_, difference| HAS_EXECUTABLE_BIT || *difference != Difference::NotExecutable);
+        differences.extend(unread);
+        Ok(differences)
+    }
+
+    /// As [`differences`](Self::differences). Where the pinned bytes can be had, it also knows a
+    /// file of mixed line endings that git has evened out, which no digest can show.
+    pub(crate) fn differences_knowing(
+        &self,
+        manifest: &Manifest,
+        pinned: impl FnOnce() -> Option<Tree>,
+    ) -> Result<Differences, DiskError> {
+        let mut differences = self.differences(manifest)?;
+        let mut modified = differences
+            .iter_mut()
+            .filter(|(_, difference)| **difference == Difference::Modified)
+            .peekable();
+        if let Some(tree) = modified.peek().and_then(|_| pinned()) {
+            for (path, difference) in modified {
+                let evened = tree
+                    .get(path)
+                    .zip(self.read(path, Limits::LOCAL_SKILL_SIZE))
+                    .is_some_and(|(pinned, found)| {
+                        found.is_executable() == pinned.is_executable()
+                            && same_but_for_line_endings(pinned.bytes(), found.bytes())
+                    });
+                if evened {
+                    *difference = Difference::LineEndings;
+                }
+            }
+        }
+        Ok(differences)
+    }
+
+    /// A regular file of the copy. No link is followed.
+    pub(crate) fn read(&self, path: &str, limit: ByteSize) -> Option<skillmoor_core::File> {
+        let at = self.entries.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok()?;
+        (self.entries[at].kind == EntryKind::File)
+            .then(|| skillmoor_os::read_file(&self.path.join(path), limit).ok())?
+    }
+}
+
+/// Whether the copy is the pinned one, as git may have checked it out.
+pub(crate) fn is_intact(differences: &Differences) -> bool {
+    differences.values().all(|difference| *difference == Difference::LineEndings)
+}
+
+/// Whether replacing the copy would lose nobody's work.
+pub(crate) fn is_unedited(differences: &Differences) -> bool {
+    !differences
+        .values()
+        .any(|difference| matches!(difference, Difference::Modified | Difference::Added))
+}
+
+pub(crate) fn line_endings_note(copy: &str) -> String {
+    let folder = copy.rsplit_once('/').map_or(copy, |(folder, _)| folder);
+    format!(
+        "{copy} differs from its pin only in line endings; add `{folder}/** -text` to .gitattributes so that git leaves them alone"
+    )
+}

@@ -1,0 +1,151 @@
+use miette::Diagnostic;
+use skillmoor_core::{Digest, Fault, FaultClass, NameError, RelPath, SkillName};
+use skillmoor_lock::LockError;
+use skillmoor_os::DiskError;
+use skillmoor_source::SourceError;
+use thiserror::Error;
+
+/// Why a command, or one skill in it, didn't go through.
+#[derive(Debug, Clone, Error, Diagnostic)]
+#[non_exhaustive]
+pub enum InstallError {
+    /// The source couldn't be read.
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Source(#[from] SourceError),
+    /// The lockfile couldn't be read.
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Lock(#[from] LockError),
+    /// The disk failed.
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Disk(#[from] DiskError),
+    /// A name can't be a skill's.
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Name(#[from] NameError),
+    /// There is no lockfile in this folder.
+    #[error("there is no skills.lock.json in {0}")]
+    #[diagnostic(code("no-lock"), help("install a skill first, with `skillmoor install SOURCE`"))]
+    NoLock(String),
+    /// The lock has no such skill. Holds the name, and a hint.
+    #[error("no skill {0:?} is installed")]
+    #[diagnostic(code("no-such-skill"), help("{1}"))]
+    NotInstalled(String, String),
+    /// The skill breaks rules. Holds the first one's message, and each one's name.
+    #[error("{} [{}]", .0, .1.join(", "))]
+    #[diagnostic(code("lint-failed"), help("report it to the publisher, or take it as it is with `--allow {}`", _1.join(" --allow ")))]
+    Lint(String, Vec<&'static str>),
+    /// The source has other bytes than are pinned.
+    #[error("the lock pins {}, and the source now has {}", pinned.short(), offered.short())]
+    #[diagnostic(
+        code("pin-differs"),
+        help(
+            "`skillmoor update {name}` shows the change and moves the pin; --replace moves it unseen"
+        )
+    )]
+    #[non_exhaustive]
+    PinDiffers {
+        /// The skill.
+        name: SkillName,
+        /// The pin's digest.
+        pinned: Digest,
+        /// The source's.
+        offered: Digest,
+    },
+    /// The name is pinned from elsewhere. Holds both sources.
+    #[error("two sources offer this name: it is pinned from {0}, not from {1}")]
+    #[diagnostic(
+        code("name-conflict"),
+        help("--replace changes the source; `skillmoor update` follows the pinned one")
+    )]
+    OtherSource(String, String),
+    /// A copy holds someone's changes.
+    #[error("{0} was edited by hand")]
+    #[diagnostic(
+        code("edited"),
+        help(
+            "`skillmoor diff` shows the edits; --force goes ahead, and keeps them under .skillmoor/displaced"
+        )
+    )]
+    Edited(String),
+    /// Something that the lock doesn't own is in the way.
+    #[error("{0} exists, and the lock doesn't own it")]
+    #[diagnostic(
+        code("unowned"),
+        help("move it away, or pass --force, which keeps it under .skillmoor/displaced")
+    )]
+    Unowned(String),
+    /// A link is in the way.
+    #[error("{0} is a link, which the lock doesn't own")]
+    #[diagnostic(code("unowned"), help("--force unlinks it, and leaves what it points to"))]
+    Link(String),
+    /// The lock names a folder that no agent reads.
+    #[error("refusing the folder {0}, which is no known agent's skills folder")]
+    #[diagnostic(
+        code("unsafe-folder"),
+        help("correct `folders` in skills.lock.json, or remove the skill")
+    )]
+    UnknownFolder(RelPath),
+    /// A folder is a link to somewhere that mustn't be written.
+    #[error("refusing the folder {0}, which leads outside the project through a link")]
+    #[diagnostic(code("unsafe-folder"), help("replace the link with a folder"))]
+    Escapes(String),
+    /// A local source and its copy overlap.
+    #[error("the source is inside its own destination, {0}, or holds it")]
+    #[diagnostic(
+        code("source-in-destination"),
+        help("keep the skill's source in a folder of its own, outside the agent's")
+    )]
+    Overlap(String),
+    /// Another process moved the pin after its diff was shown.
+    #[error("the pin changed while the update was being reviewed")]
+    #[diagnostic(code("pin-differs"), help("run the update again"))]
+    Raced,
+    /// The `skills` package's lock, or one entry of it, can't be used.
+    #[error("{0}")]
+    #[diagnostic(
+        code("import-invalid"),
+        help("install from the skill's source with `skillmoor install SOURCE NAME`")
+    )]
+    Import(String),
+    /// What is on disk isn't what its source has. Holds a file that differs.
+    #[error("{0} differs from what the source has now, so it can't be pinned")]
+    #[diagnostic(
+        code("import-differs"),
+        help(
+            "`skillmoor install SOURCE NAME --force` takes the source's version, and keeps this copy under .skillmoor/displaced"
+        )
+    )]
+    ImportDiffers(String),
+}
+
+impl Fault for InstallError {
+    fn class(&self) -> FaultClass {
+        match self {
+            Self::Source(error) => error.class(),
+            Self::Disk(error) => error.class(),
+            _ => FaultClass::Refused,
+        }
+    }
+}
+
+impl From<std::io::Error> for InstallError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Disk(error.into())
+    }
+}
+
+impl InstallError {
+    pub(crate) fn not_installed(name: &str, lock: &skillmoor_lock::Lockfile) -> Self {
+        let hint = match skillmoor_source::nearest_names(
+            name,
+            lock.skills.keys().map(SkillName::as_str),
+        ) {
+            nearest if nearest.is_empty() => "the lock has no skills".to_owned(),
+            nearest => format!("the nearest names in the lock are: {}", nearest.join(", ")),
+        };
+        Self::NotInstalled(name.to_owned(), hint)
+    }
+}

@@ -1,0 +1,26 @@
+#![doc = include_str!("../README.md")]
+
+mod add;
+mod admit;
+mod copy;
+mod diff;
+mod disk;
+mod error;
+mod import;
+mod installer;
+mod outcome;
+mod plan;
+mod project;
+mod receipt;
+mod remove;
+mod transaction;
+mod update;
+mod verify;
+
+pub use admit::{Allowance, Checks};
+pub use diff::SkillDiff;
+pub use error::InstallError;
+pub use installer::{Installer, Options};
+pub use outcome::{CopyOutcome, Outcome, Status};
+pub use project::Project;
+pub use verify::{Drift, DriftKind};

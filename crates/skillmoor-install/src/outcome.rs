@@ -1,0 +1,96 @@
+use std::fmt;
+
+use skillmoor_core::{Digest, Fault, FaultClass};
+use skillmoor_lint::Finding;
+
+use crate::InstallError;
+
+/// What happened to a skill or to one copy of it. In a dry run, what would.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Status {
+    /// It was already right.
+    Unchanged,
+    /// It was taken away.
+    Removed,
+    /// The pinned bytes were put back.
+    Restored,
+    /// It is new here.
+    Installed,
+    /// It has other bytes than before.
+    Updated,
+    /// Its source has moved on, and the pin wasn't moved.
+    Outdated,
+    /// A check stopped it.
+    Refused,
+    /// The network, a server or the disk stopped it.
+    Failed,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Unchanged => "unchanged",
+            Self::Removed => "removed",
+            Self::Restored => "restored",
+            Self::Installed => "installed",
+            Self::Updated => "updated",
+            Self::Outdated => "outdated",
+            Self::Refused => "refused",
+            Self::Failed => "failed",
+        })
+    }
+}
+
+/// What happened to one skill.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// Its name as it was asked for or offered, which may be unsafe.
+    pub name: String,
+    /// The greatest of its copies' statuses, or why it has none.
+    pub status: Status,
+    /// Its pin's digest, afterwards.
+    pub digest: Option<Digest>,
+    /// What its source has, if it is [`Status::Outdated`].
+    pub available: Option<Digest>,
+    /// One for each folder.
+    pub copies: Vec<CopyOutcome>,
+    /// What the linter found.
+    pub findings: Vec<Finding>,
+    /// Why it was refused or failed.
+    pub error: Option<InstallError>,
+}
+
+/// What happened to one copy of a skill.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct CopyOutcome {
+    /// Its SKILL.md: from the project's root, or absolute if it is outside.
+    pub path: String,
+    /// What happened.
+    pub status: Status,
+    /// Where the files that it displaced are kept.
+    pub displaced: Option<String>,
+}
+
+impl Outcome {
+    pub(crate) fn new(name: impl ToString, status: Status, digest: Option<Digest>) -> Self {
+        Self {
+            name: name.to_string(),
+            status,
+            digest,
+            available: None,
+            copies: Vec::new(),
+            findings: Vec::new(),
+            error: None,
+        }
+    }
+
+    pub(crate) fn stopped(name: impl ToString, error: impl Into<InstallError>) -> Self {
+        let error = error.into();
+        let status =
+            if error.class() == FaultClass::Unavailable { Status::Failed } else { Status::Refused };
+        Self { error: Some(error), ..Self::new(name, status, None) }
+    }
+}

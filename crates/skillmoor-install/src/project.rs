@@ -1,0 +1,119 @@
+use std::collections::BTreeMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use skillmoor_core::{Limits, RelPath, SkillName};
+use skillmoor_lock::{FILE_NAME, Lockfile, Pin};
+
+use crate::InstallError;
+
+pub(crate) const WORK_FOLDER: &str = ".skillmoor";
+
+/// A lockfile's folder, and the skills folders that its pins may name.
+#[derive(Debug, Clone)]
+pub struct Project {
+    root: Utf8PathBuf,
+    folders: BTreeMap<RelPath, Utf8PathBuf>,
+    /// A project's links arrive in pull requests. A user's are their own.
+    confined: bool,
+}
+
+impl Project {
+    /// A project whose pins may name only `known_folders`, and only while those stay inside `root`.
+    pub fn new(
+        root: &Utf8Path,
+        known_folders: impl IntoIterator<Item = RelPath>,
+    ) -> Result<Self, InstallError> {
+        let root = skillmoor_os::canonical(root)?;
+        let folders = known_folders
+            .into_iter()
+            .map(|folder| (folder.clone(), root.join(folder.as_str())))
+            .collect();
+        Ok(Self { root, folders, confined: true })
+    }
+
+    /// A user's own skills: the lockfile is in `root`, and each folder is wherever `folders` says.
+    pub fn for_user(
+        root: &Utf8Path,
+        folders: BTreeMap<RelPath, Utf8PathBuf>,
+    ) -> Result<Self, InstallError> {
+        Ok(Self { root: skillmoor_os::canonical(root)?, folders, confined: false })
+    }
+
+    /// The project that `cwd` is in: the nearest folder upwards with a lockfile, never above the
+    /// git root; else the git root; else `cwd`.
+    pub fn find_root(cwd: &Utf8Path) -> &Utf8Path {
+        let is_root =
+            |folder: &&Utf8Path| [FILE_NAME, ".git"].iter().any(|name| folder.join(name).exists());
+        cwd.ancestors().find(is_root).unwrap_or(cwd)
+    }
+
+    /// The lockfile's folder.
+    pub fn root(&self) -> &Utf8Path {
+        &self.root
+    }
+
+    /// The lockfile, if there is one.
+    pub fn read_lock(&self) -> Result<Option<Lockfile>, InstallError> {
+        let bytes = skillmoor_os::read_if_present(&self.lock_path(), Limits::DOCUMENT_SIZE)?;
+        Ok(bytes.as_deref().map(Lockfile::parse).transpose()?)
+    }
+
+    /// The folder of every copy that the lock pins, with the links above it resolved.
+    pub fn pinned_copies(&self) -> Result<BTreeMap<Utf8PathBuf, Pin>, InstallError> {
+        let (mut copies, mut folders) = (BTreeMap::new(), crate::plan::Folders::new(self));
+        for (name, pin) in &self.read_lock()?.unwrap_or_default().skills {
+            copies.extend(
+                folders
+                    .copies(name, pin)
+                    .into_iter()
+                    .flatten()
+                    .map(|(_, path)| (path, pin.clone())),
+            );
+        }
+        Ok(copies)
+    }
+
+    pub(crate) fn require_lock(&self) -> Result<Lockfile, InstallError> {
+        self.read_lock()?.ok_or_else(|| InstallError::NoLock(self.root.to_string()))
+    }
+
+    pub(crate) fn lock_path(&self) -> Utf8PathBuf {
+        self.root.join(FILE_NAME)
+    }
+
+    pub(crate) fn work(&self) -> Utf8PathBuf {
+        self.root.join(WORK_FOLDER)
+    }
+
+    pub(crate) fn folders(&self) -> impl Iterator<Item = (&RelPath, &Utf8PathBuf)> {
+        self.folders.iter()
+    }
+
+    /// Where a skills folder really is.
+    pub(crate) fn resolve(&self, folder: &RelPath) -> Result<Utf8PathBuf, InstallError> {
+        let path =
+            self.folders.get(folder).ok_or_else(|| InstallError::UnknownFolder(folder.clone()))?;
+        let escapes = || InstallError::Escapes(folder.to_string());
+        let resolved = skillmoor_os::canonical(path).map_err(|error| match error.kind() {
+            std::io::ErrorKind::NotFound => escapes(),
+            _ => error.into(),
+        })?;
+        let is_private =
+            |part: &str| [".git", WORK_FOLDER].iter().any(|name| part.eq_ignore_ascii_case(name));
+        let inside =
+            resolved.strip_prefix(&self.root).is_ok_and(|rest| !rest.iter().any(is_private));
+        if self.confined && !inside { Err(escapes()) } else { Ok(resolved) }
+    }
+
+    /// A copy's folder, for a message.
+    pub(crate) fn show_copy(&self, folder: &RelPath, name: &SkillName) -> String {
+        match self.folders.get(folder).filter(|_| !self.confined) {
+            Some(path) => path.join(name.as_str()).into_string(),
+            None => format!("{folder}/{name}"),
+        }
+    }
+
+    pub(crate) fn show(&self, path: &Utf8Path) -> String {
+        if self.confined { skillmoor_os::relative(path, &self.root) } else { path.to_string() }
+    }
+}

@@ -1,0 +1,106 @@
+use std::fmt;
+
+use skillmoor_core::SkillName;
+use skillmoor_lock::{Difference, Pin};
+use skillmoor_source::Event;
+
+use crate::{
+    InstallError, Installer,
+    copy::{Copy, Differences, Occupant, line_endings_note},
+    plan::Folders,
+};
+
+/// One file that isn't as the lock says.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Drift {
+    /// Its skill.
+    pub skill: SkillName,
+    /// The file: from the project's root, or absolute if it is outside.
+    pub path: String,
+    /// How it differs.
+    pub kind: DriftKind,
+}
+
+/// How a file differs from its pin.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DriftKind {
+    /// Its content or its executable bit differs, or a link stands in its place.
+    Modified,
+    /// It is pinned and absent.
+    Missing,
+    /// It is present and not pinned.
+    Added,
+}
+
+impl fmt::Display for DriftKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Modified => "modified",
+            Self::Missing => "missing",
+            Self::Added => "added",
+        })
+    }
+}
+
+/// One copy, and its real differences from its pin.
+pub(crate) struct Survey {
+    pub(crate) shown: String,
+    pub(crate) copy: Option<Copy>,
+    pub(crate) differences: Differences,
+}
+
+impl Installer<'_> {
+    /// Every file that differs from the lock. It makes no request.
+    pub fn verify(&self) -> Result<Vec<Drift>, InstallError> {
+        self.read_settled(|| {
+            let (mut drift, mut folders) = (Vec::new(), Folders::new(self.project));
+            for (name, pin) in &self.project.require_lock()?.skills {
+                for Survey { shown, differences, .. } in self.survey(name, pin, &mut folders)? {
+                    drift.extend(differences.into_iter().map(|(file, difference)| {
+                        let kind = match difference {
+                            Difference::Missing => DriftKind::Missing,
+                            Difference::Added => DriftKind::Added,
+                            _ => DriftKind::Modified,
+                        };
+                        Drift { skill: name.clone(), path: format!("{shown}/{file}"), kind }
+                    }));
+                }
+            }
+            Ok(drift)
+        })
+    }
+
+    pub(crate) fn survey(
+        &self,
+        name: &SkillName,
+        pin: &Pin,
+        folders: &mut Folders,
+    ) -> Result<Vec<Survey>, InstallError> {
+        let each_file = |difference| {
+            pin.files.files().map(|(path, _)| (path.to_string(), difference)).collect()
+        };
+        let survey = |(folder, path): (_, camino::Utf8PathBuf)| {
+            let shown = self.project.show_copy(folder, name);
+            let (mut differences, copy): (Differences, _) =
+                match Occupant::of(&path, self.project.root())? {
+                    Occupant::Folder(copy) => (
+                        copy.differences_knowing(&pin.files, || self.recall(name, pin))?,
+                        Some(copy),
+                    ),
+                    Occupant::Link => (each_file(Difference::Modified), None),
+                    Occupant::Nothing | Occupant::File => (each_file(Difference::Missing), None),
+                };
+            if differences
+                .extract_if(.., |_, difference| *difference == Difference::LineEndings)
+                .count()
+                > 0
+            {
+                self.sources.emit(Event::Warning(line_endings_note(&shown)));
+            }
+            Ok(Survey { shown, copy, differences })
+        };
+        folders.copies(name, pin)?.into_iter().map(survey).collect()
+    }
+}

@@ -1,0 +1,131 @@
+use std::{num::NonZeroUsize, time::Duration};
+
+use camino::Utf8PathBuf;
+use clap::{Args, Parser};
+use skillmoor_core::{ByteSize, Digest};
+use skillmoor_install::Allowance;
+use skillmoor_source::Spec;
+
+use crate::{commands::Command, failure::Failure};
+
+/// Install Agent Skills from their publishers: verified, checked and pinned.
+#[derive(Parser)]
+#[command(name = "skillmoor", version, max_term_width = 100)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) globals: Globals,
+}
+
+impl Cli {
+    pub(crate) fn wants_json(&self) -> bool {
+        self.globals.json
+            || matches!(&self.command, Command::Lint(lint) if lint.format == crate::commands::Format::Json)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+pub(crate) struct Globals {
+    /// Run as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub(crate) directory: Option<Utf8PathBuf>,
+    /// Use your own skill folders and lockfile, not the project's
+    #[arg(short, long, global = true)]
+    pub(crate) global: bool,
+    /// Print one JSON document on stdout
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// Make no request
+    #[arg(long, global = true)]
+    pub(crate) offline: bool,
+    /// The most requests in flight [default: 64]
+    #[arg(long, global = true, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+    /// The time for one download, or one run of an agent [default: 60 for a download]
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
+    pub(crate) timeout: Option<Duration>,
+    /// The largest SKILL.md to download [default: 256KiB]
+    #[arg(long, global = true, value_name = "SIZE")]
+    pub(crate) max_skill_size: Option<ByteSize>,
+    /// The largest archive to download [default: 50MiB]
+    #[arg(long, global = true, value_name = "SIZE")]
+    pub(crate) max_archive_size: Option<ByteSize>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds =
+        text.strip_suffix('s').unwrap_or(text).parse::<f64>().ok().filter(|seconds| *seconds > 0.0);
+    seconds
+        .map(|seconds| Duration::from_secs_f64(seconds.min(1e7)))
+        .ok_or("expected a number of seconds above 0")
+}
+
+/// What narrows a source.
+#[derive(Args)]
+pub(crate) struct SourceFlags {
+    /// Look only below DIR of a git repository or folder
+    #[arg(long, value_name = "DIR", requires = "source")]
+    path: Option<String>,
+    /// The digest of a lone SKILL.md, .tar.gz or .zip
+    #[arg(long, value_name = "sha256:HEX", requires = "source")]
+    digest: Option<Digest>,
+}
+
+impl SourceFlags {
+    pub(crate) fn spec(
+        &self,
+        typed: &str,
+        cwd: &camino::Utf8Path,
+        checks: &CheckFlags,
+    ) -> Result<Spec, Failure> {
+        let mut spec = Spec::parse(typed, cwd)?;
+        if let Some(path) = &self.path {
+            spec = spec.within(path)?;
+        }
+        if let Some(digest) = self.digest {
+            spec = spec.with_digest(digest)?;
+        }
+        Ok(if checks.allowances()?.contains(&Allowance::NO_DIGEST) {
+            spec.trust_on_first_use()
+        } else {
+            spec
+        })
+    }
+}
+
+/// What a skill must pass.
+#[derive(Args, Default)]
+pub(crate) struct CheckFlags {
+    /// Words of which the description must name one
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub(crate) terms: Vec<String>,
+    /// Waive a lint rule, or `no-digest` (repeatable)
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    allow: Vec<String>,
+}
+
+impl CheckFlags {
+    pub(crate) fn allowances(&self) -> Result<std::collections::BTreeSet<Allowance>, Failure> {
+        Ok(self.allow.iter().map(|name| name.trim().parse()).collect::<Result<_, _>>()?)
+    }
+}
+
+/// How the project is changed.
+#[derive(Args, Default)]
+pub(crate) struct ChangeFlags {
+    /// Displace hand edits and folders that the lock doesn't own, keeping them under .skillmoor/
+    #[arg(long)]
+    pub(crate) force: bool,
+    /// Say what would change, and change nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+}
+
+#[derive(Args, Default)]
+pub(crate) struct AgentFlags {
+    /// An agent whose folder is meant (repeatable)
+    #[arg(short, long = "agent", value_name = "ID", value_delimiter = ',')]
+    pub(crate) agents: Vec<String>,
+}

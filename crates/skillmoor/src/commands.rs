@@ -1,0 +1,83 @@
+//! One module for each command: its arguments, its calls and its rendering.
+
+mod cache;
+mod diff;
+mod import;
+mod install;
+mod lint;
+mod remove;
+mod show;
+mod update;
+mod verify;
+
+use std::sync::Arc;
+
+use clap::{CommandFactory, Subcommand};
+pub(crate) use lint::Format;
+
+use crate::{
+    args::Cli,
+    context::Context,
+    failure::{Exit, Failure},
+    ui::Ui,
+};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Fetch, verify, check and pin skills; with no source, make the disk match the lock
+    #[command(visible_alias = "add")]
+    Install(install::Args),
+    /// Move pins to what their sources have now, showing the diff
+    Update(update::Args),
+    /// Take skills from the disk and the lock
+    Remove(remove::Args),
+    /// Name every file that differs from the lock, offline
+    Verify(verify::Args),
+    /// Show local edits against the pinned bytes
+    Diff(diff::Args),
+    /// Read what a source offers, or one of its skills, without installing
+    Show(show::Args),
+    /// Pin what the `skills` package installed
+    Import(import::Args),
+    /// Check skills' frontmatter, descriptions and hidden text
+    Lint(lint::Args),
+    /// Find or empty the download cache
+    Cache(cache::Args),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  skillmoor completions zsh > ~/.zfunc/_skillmoor")]
+    Completions { shell: clap_complete::Shell },
+}
+
+pub(crate) fn run(Cli { command, globals }: Cli, ui: &Arc<Ui>) -> Result<Exit, Failure> {
+    if let Some(directory) = &globals.directory {
+        let unusable = |error| {
+            Failure::usage(
+                format!("can't run in {directory}: {error}"),
+                "give -C a folder that exists",
+            )
+        };
+        std::env::set_current_dir(directory).map_err(unusable)?;
+    }
+    let context = || Context::new(globals, ui);
+    match command {
+        Command::Install(args) => install::run(&args, &context()?),
+        Command::Update(args) => update::run(&args, &context()?),
+        Command::Remove(args) => remove::run(&args, &context()?),
+        Command::Verify(_) => verify::run(&context()?),
+        Command::Diff(args) => diff::run(&args, &context()?),
+        Command::Show(args) => show::run(&args, &context()?),
+        Command::Import(args) => import::run(&args, &context()?),
+        Command::Lint(args) => lint::run(&args, &context()?),
+        Command::Cache(args) => cache::run(&args, ui),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "skillmoor", &mut script);
+            ui.out(|out| out.write_all(&script));
+            Ok(Exit::Done)
+        }
+    }
+}
+
+fn borrowed(names: &[String]) -> Vec<&str> {
+    names.iter().map(String::as_str).collect()
+}

@@ -1,0 +1,107 @@
+use skillmoor_install::Installer;
+use skillmoor_source::{Freshness, Offering};
+
+use crate::{
+    args::{AgentFlags, ChangeFlags, CheckFlags, SourceFlags},
+    context::Context,
+    failure::{Exit, Failure},
+    outcomes,
+    ui::Ui,
+};
+
+const MAX_NAMES_SHOWN: usize = 1000;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  skillmoor install meterco.example --terms Meterco
+  skillmoor install owner/repo#v2 pdf-tools -a codex
+  skillmoor install")]
+pub(crate) struct Args {
+    /// A site, an index or artifact URL, a git repository, or a folder
+    source: Option<String>,
+    /// The skills to take. A source with one skill needs none
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Take every skill that the source offers
+    #[arg(long, requires = "source", conflicts_with = "names")]
+    all: bool,
+    /// Move an existing pin, or change its source
+    #[arg(long, requires = "source")]
+    replace: bool,
+    /// Refuse an index or archive that isn't exact v0.2
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    agents: AgentFlags,
+    #[command(flatten)]
+    narrowing: SourceFlags,
+    #[command(flatten)]
+    checks: CheckFlags,
+    #[command(flatten)]
+    change: ChangeFlags,
+}
+
+pub(super) fn run(args: &Args, context: &Context) -> Result<Exit, Failure> {
+    let sources = context.sources()?.strict(args.strict);
+    let mut options = context.options(&args.agents, &args.checks, &args.change)?;
+    options.replace = args.replace;
+    let installer = Installer::new(&context.project, &sources, options);
+    let outcomes = match &args.source {
+        Some(typed) => {
+            let spec = args.narrowing.spec(typed, &context.cwd, &args.checks)?;
+            // A lock that can't be read stops the command before any request.
+            installer.recover()?;
+            context.project.read_lock()?;
+            let offering = sources.open(&spec, Freshness::Revalidate)?;
+            installer.add(&offering, &choose(args, &offering, &context.ui)?)?
+        }
+        None if !args.agents.agents.is_empty() || !args.checks.terms.is_empty() => {
+            return Err(Failure::usage(
+                "--agent and --terms change the lock, which `install` with no source never does",
+                "name the source too: `skillmoor install SOURCE NAME --agent ID`",
+            ));
+        }
+        None => installer.sync()?,
+    };
+    if outcomes.is_empty() {
+        context.ui.note("there is nothing to install");
+    }
+    Ok(outcomes::render(&context.ui, &outcomes, &[], args.change.dry_run))
+}
+
+fn choose<'a>(args: &'a Args, offering: &'a Offering, ui: &Ui) -> Result<Vec<&'a str>, Failure> {
+    if !args.names.is_empty() {
+        return Ok(super::borrowed(&args.names));
+    }
+    let names: Vec<_> = offering.offers().map(|offer| offer.name.as_str()).collect();
+    if args.all || names.len() == 1 {
+        return Ok(names);
+    }
+    if ui.can_prompt() {
+        let items: Vec<_> = offering
+            .offers()
+            .map(|offer| {
+                format!("{}  {}", offer.name, offer.description.as_deref().unwrap_or_default())
+            })
+            .collect();
+        return Ok(ui
+            .pick("Choose skills (space selects, enter installs)", &items)
+            .into_iter()
+            .map(|at| names[at])
+            .collect());
+    }
+    let (shown, more) = names.split_at(names.len().min(MAX_NAMES_SHOWN));
+    let message = format!(
+        "{} offers {} skills: {}{}",
+        offering.place(),
+        names.len(),
+        shown.join(", "),
+        if more.is_empty() { "" } else { ", …" }
+    );
+    Err(Failure::new(
+        Exit::Usage,
+        "name-needed",
+        message,
+        "name the ones that you want, or pass --all",
+    ))
+}

@@ -1,0 +1,45 @@
+//! The `skillmoor` command. It parses arguments, calls the libraries and renders what they return.
+
+mod args;
+mod commands;
+mod config;
+mod context;
+mod failure;
+mod outcomes;
+mod ui;
+
+use std::{process::ExitCode, sync::Arc};
+
+use clap::Parser;
+
+use crate::{
+    args::Cli,
+    failure::{Exit, Failure},
+    ui::Ui,
+};
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return usage(&error).into(),
+    };
+    let ui = Arc::new(Ui::new(cli.wants_json()));
+    let exit = commands::run(cli, &ui).unwrap_or_else(|failure| ui.fail(&failure));
+    ui.finish(exit).into()
+}
+
+/// Also prints `--help` and `--version`.
+fn usage(error: &clap::Error) -> Exit {
+    let _ = error.print();
+    if !error.use_stderr() {
+        return Exit::Done;
+    }
+    if std::env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json") {
+        let text = error.render().to_string();
+        let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        let ui = Ui::new(true);
+        ui.fail(&Failure::usage(message, "see `skillmoor --help`"));
+        ui.finish(Exit::Usage);
+    }
+    Exit::Usage
+}
