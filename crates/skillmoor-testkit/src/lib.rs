@@ -12,6 +12,7 @@
 
 mod archives;
 mod git;
+mod sandbox;
 mod server;
 mod site;
 mod strategies;
@@ -19,6 +20,7 @@ mod tls;
 
 pub use archives::{Member, tar_gz, zip};
 pub use git::Repo;
+pub use sandbox::{Run, Sandbox};
 pub use server::{Reply, Request, Server, Stream};
 pub use site::{INDEX_PATH, Site, sha256, skill_md};
 pub use strategies::{mutations, seeded};

@@ -58,6 +58,21 @@ impl Reply {
         Self { status, ..Self::ok("") }
     }
 
+    /// The file that `target` names below `root`, or a 404.
+    pub fn file(root: &camino::Utf8Path, target: &str) -> Self {
+        let path = root.join(target.split('?').next().unwrap().trim_start_matches('/'));
+        let kind = match path.extension() {
+            Some("json") => "application/json",
+            Some("md") => "text/markdown",
+            Some("gz") => "application/gzip",
+            Some("zip") => "application/zip",
+            Some("html") => "text/html",
+            _ => "text/plain",
+        };
+        std::fs::read(&path)
+            .map_or(Self::status(404), |bytes| Self::ok(bytes).header("content-type", kind))
+    }
+
     /// A 302.
     pub fn redirect(to: &str) -> Self {
         Self::status(302).header("location", to)
@@ -86,6 +101,12 @@ pub struct Server {
 }
 
 impl Server {
+    /// Serves the files below `root` as a static host does, with content types by extension.
+    pub fn files(root: impl Into<camino::Utf8PathBuf>) -> Self {
+        let root = root.into();
+        Self::start(move |request| Reply::file(&root, &request.target))
+    }
+
     /// Serves plain HTTP.
     pub fn start(handler: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         Self::listen(None, Arc::new(handler))

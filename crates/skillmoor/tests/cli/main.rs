@@ -1,0 +1,12 @@
+//! The real binary, against real loopback servers and git repositories.
+#![cfg(test)]
+
+mod crashes;
+mod git;
+mod install;
+mod life_cycle;
+mod lint;
+mod network;
+mod sources;
+mod team;
+mod user;

@@ -1,0 +1,94 @@
+//! One lock, several checkouts.
+
+use insta::assert_snapshot;
+use serde_json::json;
+use skillmoor_testkit::{Repo, skill_md};
+
+use crate::user::{COPY, LOCK, User, customer, release};
+
+fn teammate_of(user: &User) -> User {
+    let teammate = User::default();
+    teammate.write(LOCK, user.read(LOCK));
+    teammate
+}
+
+#[test]
+fn a_fresh_clone_gets_the_same_files_for_every_agent() {
+    let (user, site) = customer();
+    user.quietly(0, format!("install {} -a codex -a windsurf", site.url()));
+    let teammate = teammate_of(&user);
+    teammate.quietly(0, "install");
+    assert_eq!(teammate.files(), user.files());
+    assert_eq!(user.files().len(), 4);
+}
+
+#[test]
+fn overwritten_bytes_are_never_taken_silently() {
+    let (user, site) = customer();
+    release(&site, "Version 2.");
+    let teammate = teammate_of(&user);
+
+    teammate.expect(1, "install");
+
+    assert_eq!(teammate.files(), [(LOCK.to_owned(), user.read(LOCK).into_bytes())].into());
+    teammate.expect(0, "update");
+    assert_snapshot!(teammate.transcript());
+}
+
+#[test]
+fn a_pulled_lock_updates_and_removes_untouched_copies() {
+    for committed in [false, true] {
+        let (user, site) = customer();
+        site.publish("dropped", skill_md("dropped", "Body."));
+        user.quietly(0, format!("install {} dropped", site.url()));
+        let origin = Repo::init(&user.project);
+        origin.commit(&[(".gitignore", if committed { "" } else { ".claude/\n" })]);
+        let teammate = User::default();
+        let clone = Repo::init(&teammate.project);
+        let pull = || clone.git(&["pull", "--quiet", &origin.url(), "main"]);
+        pull();
+        teammate.quietly(0, "install");
+
+        release(&site, "Version 2.");
+        user.quietly(0, "update");
+        user.quietly(0, "remove dropped");
+        origin.commit(&[]);
+        pull();
+        teammate.quietly(0, "install");
+
+        assert_eq!(teammate.files(), user.files());
+        assert!(!teammate.has(".claude/skills/dropped"));
+        assert_eq!(clone.git(&["status", "--porcelain"]), "");
+    }
+}
+
+#[test]
+fn line_endings_and_litter_are_no_edits() {
+    let (user, _site) = customer();
+    let converted = user.read(COPY).replace('\n', "\r\n");
+    user.write(COPY, &converted);
+    user.write(LOCK, format!("\u{feff}{}", user.read(LOCK).replace('\n', "\r\n")));
+    user.write(".claude/skills/meterco-api/.DS_Store", "");
+    user.write(".claude/skills/meterco-api/__pycache__/a.pyc", "");
+    let before = user.files();
+    user.expect(0, "verify");
+    user.expect(0, "install");
+    assert_eq!(user.files(), before);
+
+    Repo::init(&user.project).commit(&[(".gitignore", ".DS_Store\n")]);
+    user.write(".claude/skills/meterco-api/extra.md", "");
+    user.expect(1, "verify");
+    assert_snapshot!(user.transcript());
+}
+
+#[test]
+fn a_lock_cannot_aim_outside_the_agents_folders() {
+    let (user, _site) = customer();
+    for folder in ["../outside", ".git/hooks", "src"] {
+        let (teammate, mut lock) = (User::default(), user.lock());
+        lock["skills"]["meterco-api"]["folders"] = json!([folder]);
+        teammate.write(LOCK, lock.to_string());
+        teammate.quietly(1, "install --force");
+        assert!(!teammate.project.join(folder).exists(), "{folder}");
+    }
+}
