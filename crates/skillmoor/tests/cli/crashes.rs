@@ -37,7 +37,9 @@ fn a_kill_leaves_whole_skills_and_the_next_command_recovers() {
     for (round, stage) in stages.iter().cycle().take(12).enumerate() {
         release_all(&site, &format!("round {round}"));
         let mut child = user.command(BINARY).arg("update").stdout(Stdio::null()).spawn().unwrap();
-        while !user.has(&format!(".skillmoor/staging/{stage}")) && child.try_wait().unwrap().is_none() {
+        while !user.has(&format!(".skillmoor/staging/{stage}"))
+            && child.try_wait().unwrap().is_none()
+        {
             thread::sleep(Duration::from_micros(20));
         }
         child.kill().unwrap();

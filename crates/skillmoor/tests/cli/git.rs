@@ -60,7 +60,10 @@ fn forge_addresses_go_through_the_users_git_settings() {
     let forges = ["https://github.com/", "https://gitlab.com/", "git@github.com:"];
     let rules = forges.map(|forge| format!("insteadOf = {forge}meterco/sdk.git\n")).concat();
     // No other transport can run, so a rule that missed would reach nothing.
-    let settings = format!("[url \"{}\"]\n{rules}[http]\nproxy = 127.0.0.1:9\n[core]\nsshCommand = false\n", repo.url());
+    let settings = format!(
+        "[url \"{}\"]\n{rules}[http]\nproxy = 127.0.0.1:9\n[core]\nsshCommand = false\n",
+        repo.url()
+    );
     write(user.home.join(".gitconfig"), settings);
 
     for source in [
@@ -101,7 +104,8 @@ fn history_and_other_files_are_not_fetched() {
     // A fetch that wanted the first commit or the other file would now fail.
     let root = repo.git(&["rev-parse", &format!("{first}^{{tree}}")]);
     for id in [root, repo.git(&["rev-parse", "HEAD:app/big.bin"])] {
-        std::fs::remove_file(repo.path().join(".git/objects").join(&id[..2]).join(&id[2..])).unwrap();
+        std::fs::remove_file(repo.path().join(".git/objects").join(&id[..2]).join(&id[2..]))
+            .unwrap();
     }
     user.quietly(0, format!("install git+{}", repo.url()));
     assert!(user.has(COPY));

@@ -11,9 +11,8 @@ const ARTIFACT: &str = "/files/meterco-api/SKILL.md";
 #[test]
 fn a_second_install_rewrites_nothing() {
     let (user, site) = (User::default(), meterco());
-    let stamps = || {
-        [COPY, LOCK].map(|path| user.project.join(path).metadata().unwrap().modified().unwrap())
-    };
+    let stamps =
+        || [COPY, LOCK].map(|path| user.project.join(path).metadata().unwrap().modified().unwrap());
     user.expect(0, format!("install {}", site.address()));
     for path in [COPY, LOCK] {
         let file = std::fs::File::options().write(true).open(user.project.join(path)).unwrap();
@@ -155,7 +154,9 @@ fn one_of_a_hundred_takes_two_requests_and_each_stands_alone() {
     site.serve("/files/skill-42/SKILL.md", Reply::ok("changed"));
     let run = user.quietly(1, format!("install {} --all", site.url()));
 
-    assert!(run.stderr.starts_with("refused: digest mismatch") && run.stderr.contains("(skill-42)"));
+    assert!(
+        run.stderr.starts_with("refused: digest mismatch") && run.stderr.contains("(skill-42)")
+    );
     assert_eq!(user.lock()["skills"].as_object().unwrap().len(), 99);
     assert!(!user.has(".claude/skills/skill-42"));
     assert_snapshot!(user.transcript());
@@ -195,7 +196,8 @@ fn a_bad_index_names_its_cause() {
 fn a_lock_that_cannot_be_read_stops_every_command_untouched() {
     let (user, site) = customer();
     let good = user.read(LOCK);
-    let conflicted = good.replace("  \"skills\"", "<<<<<<< HEAD\n=======\n>>>>>>> theirs\n  \"skills\"");
+    let conflicted =
+        good.replace("  \"skills\"", "<<<<<<< HEAD\n=======\n>>>>>>> theirs\n  \"skills\"");
     let newer = r#"{"version": 2, "pins": []}"#.to_owned();
     for lock in [conflicted, newer, good[..40].to_owned(), good.replace("folders", "places")] {
         user.write(LOCK, &lock);
@@ -234,7 +236,8 @@ fn a_read_only_folder_is_named_and_nothing_is_half_written() {
         command.uid(NOBODY).gid(NOBODY);
     }
 
-    let run = skillmoor_testkit::Run::from(command.args(["install", &site.url()]).output().unwrap());
+    let run =
+        skillmoor_testkit::Run::from(command.args(["install", &site.url()]).output().unwrap());
 
     assert_eq!(run.code, 3, "{run}");
     assert!(run.stderr.contains(".claude/skills") && run.stderr.contains("Permission denied"));
@@ -245,7 +248,9 @@ fn a_read_only_folder_is_named_and_nothing_is_half_written() {
 #[test]
 fn a_publishers_text_cannot_act_on_the_terminal() {
     let (user, site) = (User::default(), meterco());
-    site.list(json!({"name": "a\u{1b}[2J\nb", "description": "\u{1b}]0;x\u{7}\u{202e}", "url": "/a.md"}));
+    site.list(
+        json!({"name": "a\u{1b}[2J\nb", "description": "\u{1b}]0;x\u{7}\u{202e}", "url": "/a.md"}),
+    );
     site.list(json!({"name": "other", "type": "\u{1b}[31mapi"}));
 
     user.expect(0, format!("show {}", site.url()));

@@ -150,7 +150,9 @@ fn import_pins_only_what_equals_its_source() {
 #[test]
 fn a_broken_config_names_its_line() {
     let user = User::default();
-    for text in ["\nallowed_origins = []", "agents = \"codex\"", "[lint]\ndeny = [\"broken-links\"]"] {
+    for text in
+        ["\nallowed_origins = []", "agents = \"codex\"", "[lint]\ndeny = [\"broken-links\"]"]
+    {
         user.write("skillmoor.toml", text);
         user.expect(1, "verify");
     }

@@ -30,7 +30,10 @@ fn each_usual_mistake_is_shown_with_its_remedy() {
 #[test]
 fn every_format_keeps_others_text_as_text() {
     let user = User::default();
-    user.write("a,b%/SKILL.md", "---\nname: \"x\\n::error::\\e[2J\"\ndescription: Use for [x](y).\n---\n");
+    user.write(
+        "a,b%/SKILL.md",
+        "---\nname: \"x\\n::error::\\e[2J\"\ndescription: Use for [x](y).\n---\n",
+    );
     for format in ["text", "json", "sarif", "github"] {
         let run = user.expect(1, format!("lint --format {format}"));
         assert!(!run.stdout.contains('\u{1b}') && !run.stdout.contains("\n::error::"));
@@ -86,7 +89,8 @@ fn flags_outrank_the_config() {
 
 #[test]
 fn hostile_yaml_ends_in_a_finding() {
-    let aliases = (1..30).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1));
+    let aliases =
+        (1..30).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1));
     for (fields, rule) in [
         (format!("x: {}", "[".repeat(50_000)), "frontmatter-syntax"),
         (format!("x:\n{}y", "- ".repeat(50_000)), "frontmatter-syntax"),

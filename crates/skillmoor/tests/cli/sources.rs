@@ -14,9 +14,13 @@ const LEGACY: &str = "/.well-known/skills";
 
 fn legacy_site() -> Site {
     let site = Site::start();
-    let index = json!({"skills": [{"name": "meterco-api", "files": ["SKILL.md", "references/a.md"]}]});
+    let index =
+        json!({"skills": [{"name": "meterco-api", "files": ["SKILL.md", "references/a.md"]}]});
     site.serve(&format!("{LEGACY}/index.json"), Reply::ok(index.to_string()));
-    site.serve(&format!("{LEGACY}/meterco-api/SKILL.md"), Reply::ok(skill_md("meterco-api", "Old.")));
+    site.serve(
+        &format!("{LEGACY}/meterco-api/SKILL.md"),
+        Reply::ok(skill_md("meterco-api", "Old.")),
+    );
     site.serve(&format!("{LEGACY}/meterco-api/references/a.md"), Reply::ok("A\n"));
     site
 }
@@ -184,7 +188,8 @@ fn a_folder_is_pinned_relative_to_the_lock() {
 fn a_web_root_is_verified_like_a_site() {
     let user = User::default();
     let text = skill_md("meterco-api", "Body.");
-    let index = json!({"skills": [{"name": "meterco-api", "url": "/a.md", "digest": sha256(&text)}]});
+    let index =
+        json!({"skills": [{"name": "meterco-api", "url": "/a.md", "digest": sha256(&text)}]});
     user.write(&format!("site{INDEX_PATH}"), index.to_string());
     user.write("site/a.md", "changed");
     assert_eq!(user.error_code(1, "install ./site"), "digest-mismatch");

@@ -1,0 +1,95 @@
+//! Holds the workspace to what its docs say.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use regex::Regex;
+use serde_json::Value;
+use skillmoor_testkit::read_tree;
+
+use crate::workspace::{cargo, root};
+
+fn page(name: &str) -> String {
+    fs_err::read_to_string(root().join("docs").join(name)).unwrap()
+}
+
+fn texts(folder: &str, extension: &str) -> impl Iterator<Item = (String, String)> {
+    let files = read_tree(&root().join(folder)).into_iter();
+    files
+        .filter(move |(path, _)| path.ends_with(extension) && !path.contains("/target/"))
+        .map(|(path, bytes)| (path, String::from_utf8(bytes).unwrap()))
+}
+
+#[test]
+fn the_crate_graph_is_the_one_in_the_architecture_page() {
+    let (page, row) =
+        (page("architecture.md"), Regex::new(r"(?m)^\| `(\w+)` \|[^|]+\|([^|]+)\|").unwrap());
+    let names = |list: &str| {
+        list.split(',')
+            .map(str::trim)
+            .filter(|name| *name != "nothing")
+            .map(str::to_owned)
+            .collect()
+    };
+    let documented: BTreeMap<String, BTreeSet<String>> =
+        row.captures_iter(&page).map(|row| (row[1].to_owned(), names(&row[2]))).collect();
+
+    let metadata: Value =
+        serde_json::from_str(&cargo(&["metadata", "--no-deps", "--format-version=1"]).unwrap())
+            .unwrap();
+    let short = |item: &Value| Some(item["name"].as_str()?.strip_prefix("skillmoor-")?.to_owned());
+    let library = |package: &Value| {
+        let used = package["dependencies"].as_array()?.iter().filter(|used| used["kind"].is_null());
+        Some((short(package)?, used.filter_map(short).collect()))
+    };
+    let actual: BTreeMap<_, _> =
+        metadata["packages"].as_array().unwrap().iter().filter_map(library).collect();
+
+    assert_eq!(actual, documented);
+}
+
+#[test]
+fn the_light_crates_pull_in_no_http_client_runtime_or_clap() {
+    for name in ["index", "skill", "lint", "lock"] {
+        let package = format!("--package=skillmoor-{name}");
+        let tree = cargo(&["tree", &package, "--all-features", "--edges=normal", "--prefix=none"])
+            .unwrap();
+        let used: BTreeSet<_> = tree.lines().filter_map(|line| line.split(' ').next()).collect();
+        assert!(used.contains("skillmoor-core"));
+        for heavy in ["reqwest", "hyper", "tokio", "clap"] {
+            assert!(!used.contains(heavy), "{name} pulls in {heavy}");
+        }
+    }
+}
+
+#[test]
+fn the_docs_list_exactly_the_error_codes() {
+    let declared = Regex::new(r#"(?:\bcode\(|Exit::\w+,\s*)"([a-z0-9-]+)""#).unwrap();
+    let sources: String = texts("crates", ".rs")
+        .filter(|(path, _)| path.contains("/src/"))
+        .map(|(_, text)| text)
+        .collect();
+    let (page, row) = (page("errors.md"), Regex::new(r"(?m)^\| `([a-z0-9-]+)` \|").unwrap());
+    let codes = |pattern: &Regex, text| {
+        pattern.captures_iter(text).map(|found| found[1].to_owned()).collect::<BTreeSet<_>>()
+    };
+    let (declared, listed) = (codes(&declared, &sources), codes(&row, &page));
+    assert_eq!(declared.symmetric_difference(&listed).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn every_page_is_in_the_readme_and_every_link_leads_somewhere() {
+    let readme = fs_err::read_to_string(root().join("README.md")).unwrap();
+    let link = Regex::new(r"\]\(([\w./-]+)(?:#[\w-]+)?\)").unwrap();
+    let assert_links = |text: &str, folder: &str| {
+        for found in link.captures_iter(text) {
+            assert!(root().join(folder).join(&found[1]).exists(), "{}", &found[0]);
+        }
+    };
+    assert_links(&readme, "");
+    for (name, text) in texts("docs", ".md") {
+        assert!(readme.contains(&format!("(docs/{name})")), "{name}");
+        if name != "rules.md" {
+            assert_links(&text, "docs");
+        }
+    }
+}
