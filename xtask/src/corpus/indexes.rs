@@ -112,10 +112,10 @@ impl Entry<'_> {
         let met = |step: &str| fate.iter().any(|other| other == step);
         // An entry that lists another skill's files is refused before anything is fetched.
         if fate == ["unsafe-path"] || fate == ["unknown-type"] {
-            return self.digest != "match" && self.digest != "stale";
+            return !self.digest.contains("match");
         }
         let by_digest = match self.digest {
-            "stale" => return fate == ["digest-mismatch"] || fate == ["digest-placeholder"],
+            digest if digest.starts_with("mismatch") => return fate == ["digest-mismatch"] || fate == ["digest-placeholder"],
             "not in repo" => return !met("installed"),
             "no digest" => fate[0] == "no-digest",
             _ => !met("no-digest") && met("installed"),
