@@ -2,6 +2,7 @@
 
 mod indexes;
 mod skills;
+mod triggers;
 
 use std::process::Command;
 
@@ -12,9 +13,14 @@ use skillmoor_testkit::{Scratch, read_tree, write};
 use crate::workspace::{self, Profile};
 
 pub(crate) fn run(folder: &Utf8Path) -> Result<()> {
-    let (binary, corpus) = (workspace::binary(Profile::Release)?, Corpus::open(folder)?);
-    let [skills, indexes] = ["skills", "indexes"].map(|name| corpus.part(name));
-    ensure!(skills.is_some() || indexes.is_some(), "{folder} holds neither skills nor indexes");
+    let (binary, corpus) = (workspace::binary(Profile::Dev)?, Corpus::open(folder)?);
+    let [skills, indexes, triggers] =
+        ["skills", "indexes", "triggers.jsonl"].map(|name| corpus.part(name));
+    ensure!(
+        [&skills, &indexes, &triggers].iter().any(|part| part.is_some()),
+        "{folder} holds no corpus"
+    );
+    triggers.map_or(Ok(()), |triggers| triggers::check(&triggers))?;
     skills.map_or(Ok(()), |skills| skills::check(&binary, &skills))?;
     indexes.map_or(Ok(()), |indexes| indexes::check(&binary, &indexes))
 }

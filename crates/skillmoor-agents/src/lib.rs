@@ -1,7 +1,24 @@
 #![doc = include_str!("../README.md")]
 
 mod agent;
+mod cause;
+mod cost;
+mod doctor;
+mod find;
+mod frontmatter;
+mod listing;
+mod measured;
+mod plugins;
 mod scope;
+mod settings;
+mod setup;
 
 pub use agent::{Agent, AgentError};
+pub use cause::Cause;
+pub use cost::{Approach, Cost};
+pub use doctor::{Doctor, Problem};
+pub use listing::{Budget, Entry, Listing, Visibility};
+pub use plugins::Plugin;
 pub use scope::{Home, Scope};
+pub use settings::Settings;
+pub use setup::{Launch, Origin, SettingSource, Setup};

@@ -5,11 +5,25 @@ use skillmoor_core::RelPath;
 
 use crate::{Agent, AgentError};
 
+/// The environment variables that change what a measured agent lists.
+const VARIABLES: [&str; 9] = [
+    "ANTHROPIC_MODEL",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "OPENCODE_DISABLE_CLAUDE_CODE",
+    "OPENCODE_DISABLE_CLAUDE_CODE_SKILLS",
+    "OPENCODE_DISABLE_EXTERNAL_SKILLS",
+    "SLASH_COMMAND_TOOL_CHAR_BUDGET",
+    "XDG_CONFIG_HOME",
+];
+
 /// A user's home folder, and where their environment has moved agents' folders.
 #[derive(Debug, Clone)]
 pub struct Home {
     path: Utf8PathBuf,
     folders: BTreeMap<RelPath, Utf8PathBuf>,
+    variables: BTreeMap<&'static str, String>,
 }
 
 impl Home {
@@ -28,7 +42,17 @@ impl Home {
                     .join(Utf8Path::new(own.as_str()).strip_prefix(moved).ok()?),
             ))
         }));
-        Self { path, folders }
+        let set = |name| Some((name, variable(name).filter(|value| !value.trim().is_empty())?));
+        Self { path, folders, variables: VARIABLES.into_iter().filter_map(set).collect() }
+    }
+
+    /// The variables that are set, of those that change what an agent lists. None is a secret.
+    pub fn variables(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        self.variables.iter().map(|(name, value)| (*name, value.as_str()))
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str)
     }
 
     /// The home folder.

@@ -10,6 +10,8 @@ pub enum FaultClass {
     Usage,
     /// The network, a server or the disk failed. Trying again may work.
     Unavailable,
+    /// The caller asked to stop.
+    Interrupted,
 }
 
 /// An error with a one-line message, a stable code, a hint and a [`FaultClass`].

@@ -2,6 +2,7 @@
 
 mod digest;
 mod fault;
+mod filter;
 mod limits;
 mod links;
 mod name;
@@ -12,6 +13,7 @@ mod verify;
 
 pub use digest::{Digest, DigestError};
 pub use fault::{Fault, FaultClass};
+pub use filter::Filter;
 pub use limits::{ByteSize, ByteSizeError, Limits};
 pub use name::{NameError, NameProblem, SkillName};
 pub use path::{PathError, RelPath};

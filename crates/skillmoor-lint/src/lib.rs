@@ -3,6 +3,8 @@
 mod context;
 mod finding;
 mod linter;
+#[cfg(feature = "rank")]
+mod rank;
 #[cfg(feature = "report")]
 pub mod report;
 mod rules;
@@ -13,6 +15,8 @@ mod words;
 
 pub use finding::{Excerpt, Finding, Position, Report, Severity};
 pub use linter::Linter;
+#[cfg(feature = "rank")]
+pub use rank::{Match, Ranker};
 pub use rules::{Rule, UnknownRule};
 pub use subject::{Siblings, Subject};
 #[cfg(feature = "walk")]

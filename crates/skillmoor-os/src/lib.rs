@@ -6,10 +6,12 @@ mod folder;
 mod lock;
 mod platform;
 mod process;
+mod supervise;
 
 pub use error::DiskError;
 pub use file::{canonical, read, read_file, read_if_present, relative, replace_file, write_new};
 pub use folder::{Entry, EntryKind, find_skill_files, is_unsearched, read_tree, walk};
 pub use lock::ProcessLock;
-pub use platform::{HAS_EXECUTABLE_BIT, same_filesystem};
-pub use process::{Finished, git, run, wait_until};
+pub use platform::{HAS_EXECUTABLE_BIT, link, same_filesystem};
+pub use process::{Finished, forget_git_locations, git, run};
+pub use supervise::{Ending, Supervised, supervise};

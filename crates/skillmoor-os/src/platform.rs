@@ -1,4 +1,8 @@
-use std::{fs::Metadata, io};
+use std::{
+    fs::Metadata,
+    io,
+    process::{Child, Command},
+};
 
 use camino::Utf8Path;
 
@@ -10,7 +14,14 @@ pub fn same_filesystem(a: &Utf8Path, b: &Utf8Path) -> io::Result<bool> {
     Ok(imp::filesystem(a)? == imp::filesystem(b)?)
 }
 
-pub(crate) use imp::{is_executable, new_file, permissions_of_new_file};
+/// Makes a symbolic link `at` to `target`. It is for scratch folders alone, since Windows often forbids it.
+pub fn link(target: &Utf8Path, at: &Utf8Path) -> io::Result<()> {
+    imp::link(target, at)
+}
+
+pub(crate) use imp::{
+    in_own_group, is_executable, new_file, permissions_of_new_file, signal_group,
+};
 
 #[cfg(unix)]
 mod imp {
@@ -20,8 +31,24 @@ mod imp {
     };
 
     use fs_err::os::unix::fs::OpenOptionsExt;
+    use rustix::process::{Pid, Signal, kill_process_group};
 
-    use super::{Metadata, Utf8Path, io};
+    use super::{Child, Command, Metadata, Utf8Path, io};
+
+    pub(super) fn link(target: &Utf8Path, at: &Utf8Path) -> io::Result<()> {
+        fs_err::os::unix::fs::symlink(target, at)
+    }
+
+    pub(crate) fn in_own_group(command: &mut Command) -> &mut Command {
+        std::os::unix::process::CommandExt::process_group(command, 0)
+    }
+
+    pub(crate) fn signal_group(leader: &Child, kill: bool) {
+        let _ = kill_process_group(
+            Pid::from_child(leader),
+            if kill { Signal::KILL } else { Signal::TERM },
+        );
+    }
 
     pub(crate) fn is_executable(metadata: &Metadata) -> bool {
         metadata.mode() & 0o100 != 0
@@ -45,7 +72,30 @@ mod imp {
 
 #[cfg(not(unix))]
 mod imp {
-    use super::{Metadata, Utf8Path, io};
+    use fs_err::os::windows::fs::{symlink_dir, symlink_file};
+
+    use super::{Child, Command, Metadata, Utf8Path, io};
+
+    pub(super) fn link(target: &Utf8Path, at: &Utf8Path) -> io::Result<()> {
+        if at.with_file_name(target).is_dir() {
+            symlink_dir(target, at)
+        } else {
+            symlink_file(target, at)
+        }
+    }
+
+    pub(crate) fn in_own_group(command: &mut Command) -> &mut Command {
+        command
+    }
+
+    /// A tree can be found only while its leader lives, so the first call does all the work.
+    pub(crate) fn signal_group(leader: &Child, kill: bool) {
+        if !kill {
+            let _ = Command::new("taskkill")
+                .args(["/T", "/F", "/PID", &leader.id().to_string()])
+                .output();
+        }
+    }
 
     pub(crate) fn is_executable(_: &Metadata) -> bool {
         false

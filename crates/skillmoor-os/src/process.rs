@@ -27,11 +27,13 @@ const MAX_STDERR_BYTES: u64 = 64 << 10;
 /// The user's `git`, with their settings and credentials, speaking English and taking paths literally.
 pub fn git() -> Command {
     let mut command = Command::new("git");
-    for name in GIT_LOCATIONS {
-        command.env_remove(name);
-    }
-    command.env("LC_ALL", "C").env("GIT_LITERAL_PATHSPECS", "1");
+    forget_git_locations(&mut command).env("LC_ALL", "C").env("GIT_LITERAL_PATHSPECS", "1");
     command
+}
+
+/// Removes the variables that would aim any git which `command` runs at the user's repository.
+pub fn forget_git_locations(command: &mut Command) -> &mut Command {
+    GIT_LOCATIONS.iter().fold(command, |command, name| command.env_remove(name))
 }
 
 /// A process that ended in time.
@@ -87,7 +89,7 @@ pub fn run(
 }
 
 /// Waits for `child`, and kills it at `deadline`. `None` means that it was killed.
-pub fn wait_until(child: &mut Child, deadline: Instant) -> io::Result<Option<ExitStatus>> {
+pub(crate) fn wait_until(child: &mut Child, deadline: Instant) -> io::Result<Option<ExitStatus>> {
     let start = Instant::now();
     loop {
         if let Some(status) = child.try_wait()? {

@@ -43,7 +43,7 @@ pub(crate) struct Globals {
     /// The most requests in flight [default: 64]
     #[arg(long, global = true, value_name = "N")]
     pub(crate) jobs: Option<NonZeroUsize>,
-    /// The time for one download, or one run of an agent [default: 60 for a download]
+    /// The time for one download, or one run of an agent [default: 60; 600 for an agent's task]
     #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
     pub(crate) timeout: Option<Duration>,
     /// The largest SKILL.md to download [default: 256KiB]
@@ -128,4 +128,11 @@ pub(crate) struct AgentFlags {
     /// An agent whose folder is meant (repeatable)
     #[arg(short, long = "agent", value_name = "ID", value_delimiter = ',')]
     pub(crate) agents: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct AgentFlag {
+    /// The agent [default: claude-code, or the first in skillmoor.toml]
+    #[arg(short, long, value_name = "ID")]
+    pub(crate) agent: Option<String>,
 }

@@ -1,12 +1,19 @@
 //! One module for each command: its arguments, its calls and its rendering.
 
 mod cache;
+mod compare;
+mod cost;
 mod diff;
+mod doctor;
 mod import;
 mod install;
 mod lint;
+mod list;
+mod probe;
+mod rank;
 mod remove;
 mod show;
+mod trigger;
 mod update;
 mod verify;
 
@@ -41,6 +48,20 @@ pub(crate) enum Command {
     Import(import::Args),
     /// Check skills' frontmatter, descriptions and hidden text
     Lint(lint::Args),
+    /// Predict from disk what an agent's model is shown
+    List(list::Args),
+    /// Ask the real agent what it shows its model, with no model and no key
+    Probe(probe::Args),
+    /// Say why a skill wouldn't be seen or chosen, and what mends it
+    Doctor(doctor::Args),
+    /// Count the context that guidance takes, before and after use
+    Cost(cost::Args),
+    /// Rank the installed descriptions against a task, offline
+    Match(rank::Args),
+    /// Measure how often the real model loads a skill for labelled queries
+    Trigger(trigger::Args),
+    /// Have the real agent and model do a task with and without a skill
+    Compare(compare::Args),
     /// Find or empty the download cache
     Cache(cache::Args),
     /// Print a shell's completion script
@@ -68,6 +89,13 @@ pub(crate) fn run(Cli { command, globals }: Cli, ui: &Arc<Ui>) -> Result<Exit, F
         Command::Show(args) => show::run(&args, &context()?),
         Command::Import(args) => import::run(&args, &context()?),
         Command::Lint(args) => lint::run(&args, &context()?),
+        Command::List(args) => list::run(&args, &context()?),
+        Command::Probe(args) => probe::run(&args, &context()?),
+        Command::Doctor(args) => doctor::run(&args, &context()?),
+        Command::Cost(args) => cost::run(&args, &context()?),
+        Command::Match(args) => rank::run(&args, &context()?),
+        Command::Trigger(args) => trigger::run(&args, &context()?),
+        Command::Compare(args) => compare::run(&args, &context()?),
         Command::Cache(args) => cache::run(&args, ui),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -80,4 +108,31 @@ pub(crate) fn run(Cli { command, globals }: Cli, ui: &Arc<Ui>) -> Result<Exit, F
 
 fn borrowed(names: &[String]) -> Vec<&str> {
     names.iter().map(String::as_str).collect()
+}
+
+/// Reads a file that the user named.
+fn read_named(
+    path: &camino::Utf8Path,
+    limit: skillmoor_core::ByteSize,
+) -> Result<Vec<u8>, Failure> {
+    let missing = || {
+        Failure::new(Exit::Usage, "no-such-path", format!("{path} doesn't exist"), "check the path")
+    };
+    skillmoor_os::read_if_present(path, limit)?.ok_or_else(missing)
+}
+
+fn no_such_skill(name: &str, listing: &skillmoor_agents::Listing) -> Failure {
+    let hint = match skillmoor_source::nearest_names(
+        name,
+        listing.entries.iter().map(|entry| entry.name.as_str()),
+    ) {
+        nearest if nearest.is_empty() => "name another agent with --agent".to_owned(),
+        nearest => format!("the nearest names are: {}", nearest.join(", ")),
+    };
+    Failure::new(
+        Exit::Refused,
+        "no-such-skill",
+        format!("no skill {name:?} is in {}'s folders", listing.agent.id()),
+        hint,
+    )
 }

@@ -1,17 +1,21 @@
 //! The environment, turned into the libraries' settings.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use etcetera::BaseStrategy;
-use skillmoor_agents::{Agent, Home, Scope};
+use skillmoor_agents::{Agent, Home, Launch, Scope, Setup};
 use skillmoor_core::{Limits, RelPath};
 use skillmoor_fetch::{Credentials, Fetcher, HttpClient};
 use skillmoor_install::{Checks, Options, Project};
+use skillmoor_lock::Pin;
 use skillmoor_source::{Cache, Sources};
 
 use crate::{
-    args::{AgentFlags, ChangeFlags, CheckFlags, Globals},
+    args::{AgentFlag, AgentFlags, ChangeFlags, CheckFlags, Globals},
     config::Config,
     failure::Failure,
     ui::Ui,
@@ -63,7 +67,9 @@ pub(crate) fn user_project(home: &Home) -> Result<Project, Failure> {
 impl Context {
     pub(crate) fn new(globals: Globals, ui: &Arc<Ui>) -> Result<Self, Failure> {
         let cwd = skillmoor_os::canonical(".".into()).map_err(Failure::io)?;
-        let home = Home::new(base_folder(|base| base.home_dir().to_owned())?, variable);
+        // Like `cwd`, so that one can be found inside the other.
+        let home = base_folder(|base| base.home_dir().to_owned())?;
+        let home = Home::new(skillmoor_os::canonical(&home).unwrap_or(home), variable);
         let project = if globals.global { user_project(&home)? } else { project_at(&cwd)? };
         let config = Config::read(project.root())?;
         for name in &config.ignored {
@@ -139,6 +145,31 @@ impl Context {
             ([], []) => vec![Agent::named(DEFAULT_AGENT)?],
             ([], configured) => configured.to_vec(),
             (named, _) => named.iter().map(|id| Agent::named(id)).collect::<Result<_, _>>()?,
+        })
+    }
+
+    pub(crate) fn agent(&self, flag: &AgentFlag) -> Result<&'static Agent, Failure> {
+        Ok(self.agents(&AgentFlags { agents: flag.agent.iter().cloned().collect() })?[0])
+    }
+
+    pub(crate) fn setup(&self, agent: &'static Agent, launch: Launch) -> Setup {
+        Setup::read(agent, &self.cwd, &self.home, launch)
+    }
+
+    /// The folders that the project's lock and the user's pin.
+    pub(crate) fn pinned_copies(&self) -> Result<BTreeMap<Utf8PathBuf, Pin>, Failure> {
+        let mut copies = self.project.pinned_copies()?;
+        copies.extend(user_project(&self.home)?.pinned_copies().unwrap_or_default());
+        Ok(copies)
+    }
+
+    /// A message with its absolute paths written from here, or from the home folder.
+    pub(crate) fn shorten(&self, text: &str) -> String {
+        let folders = [(&*self.cwd, ""), (self.home.path(), "~/")]
+            .into_iter()
+            .filter(|(folder, _)| folder.parent().is_some());
+        folders.fold(text.to_owned(), |text, (folder, short)| {
+            text.replace(folder.join("").as_str(), short)
         })
     }
 

@@ -10,6 +10,7 @@ pub(crate) enum Exit {
     Unavailable,
     Refused,
     Usage,
+    Interrupted,
 }
 
 impl Exit {
@@ -25,6 +26,7 @@ impl From<Exit> for ExitCode {
             Exit::Refused => 1,
             Exit::Usage => 2,
             Exit::Unavailable => 3,
+            Exit::Interrupted => 130,
         })
     }
 }
@@ -59,6 +61,7 @@ impl Failure {
     pub(crate) fn of(fault: &dyn Fault) -> Self {
         let exit = match fault.class() {
             FaultClass::Usage => Exit::Usage,
+            FaultClass::Interrupted => Exit::Interrupted,
             FaultClass::Unavailable => Exit::Unavailable,
             _ => Exit::Refused,
         };

@@ -4,8 +4,10 @@ mod args;
 mod commands;
 mod config;
 mod context;
+mod entries;
 mod failure;
 mod outcomes;
+mod runner;
 mod ui;
 
 use std::{process::ExitCode, sync::Arc};

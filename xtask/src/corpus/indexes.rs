@@ -115,7 +115,9 @@ impl Entry<'_> {
             return !self.digest.contains("match");
         }
         let by_digest = match self.digest {
-            digest if digest.starts_with("mismatch") => return fate == ["digest-mismatch"] || fate == ["digest-placeholder"],
+            digest if digest.starts_with("mismatch") => {
+                return fate == ["digest-mismatch"] || fate == ["digest-placeholder"];
+            }
             "not in repo" => return !met("installed"),
             "no digest" => fate[0] == "no-digest",
             _ => !met("no-digest") && met("installed"),

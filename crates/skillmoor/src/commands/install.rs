@@ -1,4 +1,7 @@
-use skillmoor_install::Installer;
+use std::collections::HashSet;
+
+use skillmoor_agents::{Entry, Launch, Origin, Visibility};
+use skillmoor_install::{Installer, Outcome, Status};
 use skillmoor_source::{Freshness, Offering};
 
 use crate::{
@@ -66,7 +69,44 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Exit, Failure> {
     if outcomes.is_empty() {
         context.ui.note("there is nothing to install");
     }
-    Ok(outcomes::render(&context.ui, &outcomes, &[], args.change.dry_run))
+    let exit = outcomes::render(&context.ui, &outcomes, &[], args.change.dry_run);
+    if args.source.is_some() && !args.change.dry_run {
+        warn_if_unseen(args, context, &outcomes)?;
+    }
+    Ok(exit)
+}
+
+fn warn_if_unseen(args: &Args, context: &Context, outcomes: &[Outcome]) -> Result<(), Failure> {
+    let is_new = |outcome: &&Outcome| matches!(outcome.status, Status::Installed | Status::Updated);
+    let new: HashSet<_> =
+        outcomes.iter().filter(is_new).map(|outcome| outcome.name.as_str()).collect();
+    let origin = if context.globals.global { Origin::User } else { Origin::Project };
+    for agent in context.agents(&args.agents)?.into_iter().filter(|_| !new.is_empty()) {
+        let listing = context.setup(agent, Launch::default()).predict();
+        let is_new = |entry: &&Entry| {
+            entry.origin == origin
+                && entry.folder().file_name().is_some_and(|name| new.contains(name))
+        };
+        let mut let_down =
+            listing.entries.iter().filter(is_new).filter(|entry| entry.is_let_down());
+        if let Some(Entry { name, visibility, cause: Some(cause), .. }) = let_down.next() {
+            let others = Some(let_down.count())
+                .filter(|others| *others > 0)
+                .map(|others| format!(" (and {others} more)"));
+            let loss = if *visibility == Visibility::Absent {
+                "won't list"
+            } else {
+                "won't show the description of"
+            };
+            let warning = format!(
+                "{} {loss} {name}{}: {cause}; see `skillmoor doctor`",
+                agent.id(),
+                others.unwrap_or_default()
+            );
+            context.ui.warn(context.shorten(&warning));
+        }
+    }
+    Ok(())
 }
 
 fn choose<'a>(args: &'a Args, offering: &'a Offering, ui: &Ui) -> Result<Vec<&'a str>, Failure> {

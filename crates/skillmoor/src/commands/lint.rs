@@ -117,8 +117,7 @@ fn pinned_copies(
         .map(|path| Project::find_root(path))
         .filter(|root| root.join(skillmoor_lock::FILE_NAME).exists())
         .collect();
-    let mut copies = context.project.pinned_copies()?;
-    copies.extend(context::user_project(&context.home)?.pinned_copies().unwrap_or_default());
+    let mut copies = context.pinned_copies()?;
     for root in roots.into_iter().filter(|root| *root != context.project.root()) {
         copies.extend(context::project_at(root)?.pinned_copies()?);
     }

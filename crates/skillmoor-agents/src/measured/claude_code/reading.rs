@@ -1,0 +1,87 @@
+//! Claude Code's reading of one file. It drops none, and falls back on the body's first line.
+
+use skillmoor_core::{is_invisible_control, strip_bom};
+use skillmoor_skill::{Node, Value};
+
+use crate::{
+    frontmatter::{Dialect, key_and_value, number, quoted},
+    measured::Reading,
+};
+
+const MAX_FIRST_LINE: usize = 100;
+
+const YAML: Dialect = Dialect {
+    repeats: |_| true,
+    unindented: false,
+    mend: |line| {
+        let tabs = line.len() - line.trim_start_matches('\t').len();
+        if tabs > 0 {
+            return Some("  ".repeat(tabs) + &line[tabs..]);
+        }
+        let (key, value) = key_and_value(line)?;
+        let is_key = key.chars().all(|c| c.is_ascii_alphabetic() || "_-".contains(c));
+        let is_quoted =
+            ['"', '\''].iter().any(|quote| value.starts_with(*quote) && value.ends_with(*quote));
+        let is_special = value.contains(|c| "{}[]*&#!|>%@`".contains(c)) || value.contains(": ");
+        (is_key && is_special && !is_quoted).then(|| quoted(key, value))
+    },
+};
+
+pub(super) fn read(bytes: &[u8]) -> Reading {
+    let text = String::from_utf8_lossy(strip_bom(bytes));
+    // The frontmatter ends at the first `---`, even inside a line.
+    let opened = text.split_once('\n').filter(|(first, _)| first.trim_end() == "---");
+    let (yaml, body) = opened.and_then(|(_, rest)| rest.split_once("---")).unwrap_or(("", &text));
+    let fields = YAML.read(yaml).unwrap_or_default();
+
+    let written = fields.get("description").and_then(number).map(|number| number.to_string());
+    let description = written
+        .or(fields.text("description").map(str::to_owned))
+        .unwrap_or_else(|| first_line(body));
+    let when = fields.get("when_to_use").map(|node| format!(" - {}", items(node).join(",")));
+    let is_manual = fields
+        .text("disable-model-invocation")
+        .is_some_and(|flag| ["true", "yes", "on", "1"].contains(&&*flag.to_lowercase()));
+    let patterns = fields.get("paths").map(items).unwrap_or_default();
+    let waits_for_files = patterns.iter().any(|pattern| !matches!(pattern.trim(), "" | "**"));
+    Reading {
+        name: None,
+        shown: escape(&format!("{description}{}", when.unwrap_or_default())),
+        description,
+        hidden_by: is_manual
+            .then_some("`disable-model-invocation`")
+            .or(waits_for_files.then_some("`paths`")),
+    }
+}
+
+fn items(node: &Node) -> Vec<&str> {
+    match &node.value {
+        Value::List(items) => items.iter().filter_map(Node::as_text).collect(),
+        _ => node.as_text().into_iter().collect(),
+    }
+}
+
+fn first_line(body: &str) -> String {
+    let line = body.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or("Skill");
+    let title = line.trim_start_matches('#');
+    super::budget::cut(
+        if title.starts_with([' ', '\t']) { title.trim_start() } else { line },
+        MAX_FIRST_LINE,
+        "...",
+    )
+}
+
+fn escape(text: &str) -> String {
+    let (mut escaped, mut in_break) = (String::new(), false);
+    for c in text.chars() {
+        match c {
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            _ if c.is_control() => escaped.extend((!in_break).then_some(' ')),
+            '\u{200b}' | '\u{2060}' | '\u{feff}' => {}
+            _ => escaped.extend((!is_invisible_control(c)).then_some(c)),
+        }
+        in_break = c.is_control();
+    }
+    escaped
+}

@@ -1,0 +1,154 @@
+use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::Value;
+use skillmoor_core::Filter;
+
+use crate::{Agent, Home, Listing, Plugin, Settings, measured, settings};
+
+/// Whose a skill or a setting is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Origin {
+    /// The project's, or a parent folder's.
+    Project,
+    /// The user's, for all of their projects.
+    User,
+    /// An installed plugin's.
+    Plugin,
+}
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Project => "project",
+            Self::User => "user",
+            Self::Plugin => "plugin",
+        })
+    }
+}
+
+/// One of the Agent SDK's `settingSources`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SettingSource {
+    /// The user's settings and skills.
+    User,
+    /// The project's settings and skills.
+    Project,
+    /// `settings.local.json`.
+    Local,
+}
+
+impl SettingSource {
+    /// Reads names separated by commas. The error is the first one that is no source.
+    pub fn parse_list(text: &str) -> Result<Vec<Self>, String> {
+        let names = text.split(',').map(str::trim).filter(|name| !name.is_empty());
+        let source = |name: &str| match name.to_ascii_lowercase().as_str() {
+            "user" => Ok(Self::User),
+            "project" => Ok(Self::Project),
+            "local" => Ok(Self::Local),
+            _ => Err(format!("{name:?} is not user, project or local")),
+        };
+        names.map(source).collect()
+    }
+}
+
+/// How an agent is started, where that changes its listing.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The sources that are read. `None` is all.
+    pub setting_sources: Option<Vec<SettingSource>>,
+    /// The skills that the session may use.
+    pub skills: Filter,
+    /// The model, in place of the one that settings name.
+    pub model: Option<String>,
+    /// The context's size in tokens, in place of the model's.
+    pub context_window: Option<usize>,
+    /// Whether Codex is run with `--disable omit_skill_descriptions`.
+    pub descriptions: bool,
+    /// The value of Claude Code's `--settings`.
+    pub settings: Option<Value>,
+}
+
+impl Launch {
+    pub(crate) fn reads(&self, source: SettingSource) -> bool {
+        self.setting_sources.as_ref().is_none_or(|sources| sources.contains(&source))
+    }
+}
+
+/// Everything around one agent, in one folder, that bears on its listing.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Setup {
+    /// The agent.
+    pub agent: &'static Agent,
+    /// Where it is started.
+    pub cwd: Utf8PathBuf,
+    /// The user's home.
+    pub home: Home,
+    /// How it is started.
+    pub launch: Launch,
+    /// The skills folders that it reads, whether or not they exist.
+    pub folders: Vec<(Origin, Utf8PathBuf)>,
+    /// Its settings files that exist, weakest first.
+    pub settings: Vec<Settings>,
+    /// The plugins that are installed for this folder.
+    pub plugins: Vec<Plugin>,
+}
+
+impl Setup {
+    /// Reads the settings. `cwd` must be absolute. What can't be read is passed over, as agents do.
+    pub fn read(agent: &'static Agent, cwd: &Utf8Path, home: &Home, launch: Launch) -> Self {
+        let mut setup = Self {
+            agent,
+            cwd: cwd.to_owned(),
+            home: home.clone(),
+            launch,
+            folders: Vec::new(),
+            settings: Vec::new(),
+            plugins: Vec::new(),
+        };
+        (measured::rules(agent).locate)(&mut setup);
+        let mut seen = std::collections::HashSet::new();
+        setup.folders.retain(|(_, folder)| seen.insert(folder.clone()));
+        setup
+    }
+
+    /// Reads the skills, and says what the agent's model would be shown.
+    pub fn predict(&self) -> Listing {
+        Listing::predict(self)
+    }
+
+    /// The root of the git work tree that `cwd` is in.
+    pub fn git_root(&self) -> Option<&Utf8Path> {
+        self.cwd.ancestors().find(|folder| folder.join(".git").exists())
+    }
+
+    /// Every file's settings as one value. Later ones win, and lists are joined.
+    pub fn merged_settings(&self) -> Value {
+        let mut merged = Value::Object(Default::default());
+        self.settings.iter().for_each(|layer| settings::merge(&mut merged, &layer.values));
+        merged
+    }
+
+    /// `cwd` and its parents, nearest first: to the git root, and with no git as far as `limit`.
+    pub(crate) fn climb(&self, limit: Option<&Utf8Path>) -> Vec<Utf8PathBuf> {
+        let top = self.git_root().or(limit.filter(|limit| self.cwd.starts_with(limit)));
+        let below_top = |folder: &&Utf8Path| top.is_none_or(|top| folder.starts_with(top));
+        self.cwd.ancestors().take_while(below_top).map(Utf8Path::to_owned).collect()
+    }
+
+    pub(crate) fn add_settings(&mut self, path: Utf8PathBuf, keys: &'static [&'static str]) {
+        if !self.settings.iter().any(|layer| layer.path == path) {
+            self.settings.extend(Settings::read(path, keys, measured::rules(self.agent).comments));
+        }
+    }
+
+    /// The strongest file that has a value at the JSON `pointer`, and that value.
+    pub(crate) fn setting(&self, pointer: &str) -> Option<(&Utf8Path, &Value)> {
+        self.settings
+            .iter()
+            .rev()
+            .find_map(|layer| Some((&*layer.path, layer.values.pointer(pointer)?)))
+    }
+}

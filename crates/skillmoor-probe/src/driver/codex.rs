@@ -1,0 +1,192 @@
+use std::process::Command;
+
+use camino::Utf8Path;
+use serde_json::{Value, json};
+use skillmoor_agents::Launch;
+use skillmoor_core::SKILL_MD;
+
+use super::{Api, Driver, Event, FAKE_KEY, PROMPT, Scene, Sent, Worker, described};
+use crate::{
+    ProbeError,
+    arguments::{self, Argument},
+    runner::write,
+    workspace::Workspace,
+};
+
+const HEADLESS: [&str; 4] = ["exec", "--json", "--ephemeral", "--skip-git-repo-check"];
+const UNSAFE: [&str; 10] = [
+    "-C",
+    "--cd",
+    "--cloud",
+    "--local-provider",
+    "-o",
+    "--oss",
+    "--output-last-message",
+    "--remote",
+    "--trust",
+    "--worktree",
+];
+/// How the keys start that `-c` may set in a probe.
+const SAFE_KEYS: [&str; 7] = [
+    "approval_policy",
+    "features.",
+    "model=",
+    "model_context_window",
+    "model_reasoning",
+    "sandbox_",
+    "skills.",
+];
+const DESCRIPTIONS_OFF: &str = "omit_skill_descriptions";
+const READERS: [&str; 11] =
+    ["awk", "bat", "cat", "Get-Content", "head", "less", "more", "nl", "sed", "tail", "type"];
+
+pub(super) struct Codex;
+
+impl Driver for Codex {
+    fn program(&self) -> &'static str {
+        "codex"
+    }
+
+    fn api(&self) -> &'static Api {
+        &Api {
+            path: "/responses",
+            conversation: "input",
+            skill_tool: None,
+            product: "codex",
+            reply: "event: response.completed\ndata: {\"type\":\"response.completed\",\"response\":{\"id\":\"r\"}}\n\n",
+        }
+    }
+
+    fn managed_settings(&self) -> &'static [&'static str] {
+        &["/etc/codex", r"C:\ProgramData\OpenAI\Codex"]
+    }
+
+    fn launch(&self, arguments: &[Argument], _: &Utf8Path) -> Result<Launch, ProbeError> {
+        arguments::refuse(arguments, &UNSAFE)?;
+        let mut launch = Launch::default();
+        launch.model = arguments::value(arguments, &["-m", "--model"]).map(str::to_owned);
+        for Argument { flag, values, .. } in arguments {
+            let value = values.first().copied().unwrap_or_default().replace(' ', "");
+            if matches!(*flag, "-c" | "--config")
+                && !SAFE_KEYS.iter().any(|key| value.starts_with(key))
+            {
+                return Err(ProbeError::UnsafeArgument(format!(
+                    "{flag} {}",
+                    value.split('=').next().unwrap_or_default()
+                )));
+            }
+            launch.descriptions |= (*flag == "--disable" && value == DESCRIPTIONS_OFF)
+                || value == format!("features.{DESCRIPTIONS_OFF}=false");
+        }
+        Ok(launch)
+    }
+
+    // `codex debug prompt-input` needs no mock, but it starts the configured MCP servers and takes no `--model`.
+    fn aim(
+        &self,
+        command: &mut Command,
+        Scene { setup, mirror, mock, arguments }: Scene,
+    ) -> Result<(), ProbeError> {
+        let mut settings = setup.merged_settings();
+        settings["projects"] = json!({});
+        for switch in settings
+            .pointer_mut("/skills/config")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+        {
+            if let Some(Ok(path)) =
+                switch["path"].as_str().map(|path| skillmoor_os::canonical(path.into()))
+            {
+                switch["path"] = mirror.place(&path).as_str().into();
+            }
+        }
+        let config = setup.home.variables().find(|(name, _)| *name == "CODEX_HOME");
+        let config =
+            config.map_or_else(|| setup.home.path().join(".codex"), |(_, folder)| folder.into());
+        let text = toml::to_string(&settings).map_err(|error| {
+            ProbeError::Failed(format!("its settings can't be copied: {error}"))
+        })?;
+        write(&mirror.place(&config.join("config.toml")), text)?;
+
+        let provider = format!(
+            r#"model_providers.probe={{name="probe",base_url="{mock}/v1",env_key="OPENAI_API_KEY"}}"#
+        );
+        command.env("OPENAI_API_KEY", FAKE_KEY).args(HEADLESS).arg(PROMPT);
+        command.args([
+            "-c",
+            "model_provider=\"probe\"",
+            "-c",
+            &provider,
+            "-c",
+            "analytics.enabled=false",
+        ]);
+        command.args(["-c", "features.plugins=false", "-c", "features.shell_snapshot=false"]);
+        command
+            .args(arguments::words(&arguments).filter(|word| !HEADLESS.contains(&word.as_str())));
+        Ok(())
+    }
+
+    fn listing(&self, text: &str) -> Option<Sent> {
+        let section = text.split_once("<skills_instructions>")?.1;
+        let list = section.split_once("### Available skills\n").map_or("", |(_, list)| list);
+        let entry = |line: &str| {
+            let (name, description) =
+                line.strip_prefix("- ")?.rsplit_once("(file: ")?.0.split_once(": ")?;
+            Some(described(name, description.strip_suffix(' ').unwrap_or(description)))
+        };
+        Some(list.lines().take_while(|line| line.starts_with("- ")).filter_map(entry).collect())
+    }
+
+    fn worker(&self) -> Option<&'static dyn Worker> {
+        Some(&Self)
+    }
+}
+
+impl Worker for Codex {
+    fn assign(&self, command: &mut Command, _: &Workspace, may_edit: bool, arguments: &[String]) {
+        command.args(HEADLESS).arg("-");
+        let chooses_sandbox = |flag: &str| {
+            matches!(
+                flag,
+                "-s" | "--sandbox" | "--dangerously-bypass-approvals-and-sandbox" | "--yolo"
+            )
+        };
+        if !arguments::group(arguments).iter().any(|argument| chooses_sandbox(argument.flag)) {
+            command.args(["--sandbox", if may_edit { "workspace-write" } else { "read-only" }]);
+        }
+        command.args(arguments);
+    }
+
+    // Codex has no skill tool: it reads the file with a command.
+    fn events(&self, line: &Value) -> Vec<Event> {
+        let item = &line["item"];
+        let command = item["command"].as_str().unwrap_or_default();
+        let reads = || {
+            let shows_it = item["aggregated_output"]
+                .as_str()
+                .is_some_and(|output| output.contains("description:"));
+            let has_reader = command
+                .split(|c: char| !c.is_alphanumeric() && c != '-')
+                .any(|word| READERS.contains(&word));
+            command.contains(SKILL_MD) && item["exit_code"] == 0 && (shows_it || has_reader)
+        };
+        Vec::from_iter(
+            match (
+                line["type"].as_str().unwrap_or_default(),
+                item["type"].as_str().unwrap_or_default(),
+            ) {
+                ("item.completed", "command_execution") if reads() => {
+                    Some(Event::Loaded(command.to_owned()))
+                }
+                ("item.completed", "command_execution") => Some(Event::Looked),
+                (_, "file_change" | "mcp_tool_call" | "web_search") => Some(Event::Acted),
+                ("turn.completed", _) => Some(Event::Finished(None)),
+                ("turn.failed", _) => Some(Event::Failed(
+                    line["error"]["message"].as_str().unwrap_or_default().to_owned(),
+                )),
+                _ => None,
+            },
+        )
+    }
+}

@@ -1,0 +1,119 @@
+use std::time::Duration;
+
+use miette::Diagnostic;
+use skillmoor_core::{Fault, FaultClass};
+use skillmoor_os::DiskError;
+use thiserror::Error;
+
+/// Why an agent gave no answer. None of these says anything about a skill.
+#[derive(Debug, Clone, Error, Diagnostic)]
+#[non_exhaustive]
+pub enum ProbeError {
+    /// No driver runs this agent in this way. Holds it, and the agents that have one.
+    #[error("skillmoor can't run {0} for this")]
+    #[diagnostic(code("agent-unsupported"), help("name one of {1} with --agent"))]
+    Unsupported(&'static str, &'static str),
+    /// The agent's program isn't there. Holds it, and the reason.
+    #[error("the agent's program {0} can't be run: {1}")]
+    #[diagnostic(code("agent-missing"), help("install it, or give its path with --agent-bin"))]
+    Missing(String, String),
+    /// The agent ran out of time.
+    #[error("the agent timed out: it took longer than the limit of {} s", .0.as_secs_f64())]
+    #[diagnostic(code("timeout"), help("check that it starts by itself, or raise --timeout"))]
+    Timeout(Duration),
+    /// The agent ended badly. Holds what it said.
+    #[error("the agent failed: {0}")]
+    #[diagnostic(
+        code("agent-failed"),
+        help("check that it works by itself, and any arguments after `--`")
+    )]
+    Failed(String),
+    /// The agent's request has a form that isn't known.
+    #[error("the agent's request can't be read: {0}")]
+    #[diagnostic(
+        code("agent-unreadable"),
+        help("upgrade skillmoor; this version of the agent may have changed its format")
+    )]
+    Unreadable(&'static str),
+    /// An argument would undo the probe's safety.
+    #[error("refusing to pass {0} to the agent: it could run a command or reach a real server")]
+    #[diagnostic(code("probe-unsafe"), help("leave it out; it has no bearing on the listing"))]
+    UnsafeArgument(String),
+    /// An administrator's settings can't be switched off. Holds the file, and a word found in it.
+    #[error(
+        "refusing to probe: the managed settings in {0} mention `{1}`, and nothing can override them"
+    )]
+    #[diagnostic(
+        code("probe-unsafe"),
+        help("`skillmoor list` predicts the listing without running the agent")
+    )]
+    Managed(String, &'static str),
+    /// The skill isn't in any of the agent's folders.
+    #[error("no skill {0:?} is in this agent's folders")]
+    #[diagnostic(
+        code("no-such-skill"),
+        help("`skillmoor list` names those that are, and `skillmoor doctor` finds misplaced ones")
+    )]
+    NoSuchSkill(String),
+    /// The two arms wouldn't differ by the skill alone.
+    #[error("the skill can't be isolated: {0}")]
+    #[diagnostic(
+        code("not-isolated"),
+        help("install it in the project alone, and drop any argument that supplies it")
+    )]
+    NotIsolated(String),
+    /// A pattern isn't a regular expression.
+    #[error("{0:?} is not a regular expression: {1}")]
+    #[diagnostic(
+        code("usage"),
+        help("put a backslash before any of ( ) [ ] {{ }} . * + ? that is meant as text")
+    )]
+    Pattern(String, String),
+    /// A file of queries can't be used.
+    #[error("the queries can't be used: {0}")]
+    #[diagnostic(
+        code("queries-invalid"),
+        help(r#"write them as [{{"query": "…", "should_trigger": true}}]"#)
+    )]
+    Queries(String),
+    /// git failed in a scratch copy.
+    #[error("git failed: {0}")]
+    #[diagnostic(
+        code("git"),
+        help("install git, and check that `git status` works in the project")
+    )]
+    Git(String),
+    /// The caller asked to stop.
+    #[error("interrupted")]
+    #[diagnostic(
+        code("interrupted"),
+        help("the agent is stopped, and its scratch folders are removed")
+    )]
+    Interrupted,
+    /// The disk failed.
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Disk(#[from] DiskError),
+}
+
+impl From<std::io::Error> for ProbeError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Disk(error.into())
+    }
+}
+
+impl Fault for ProbeError {
+    fn class(&self) -> FaultClass {
+        match self {
+            Self::Unsupported(..) | Self::Pattern(..) => FaultClass::Usage,
+            Self::UnsafeArgument(_)
+            | Self::Managed(..)
+            | Self::NoSuchSkill(_)
+            | Self::NotIsolated(_)
+            | Self::Queries(_) => FaultClass::Refused,
+            Self::Disk(error) => error.class(),
+            Self::Interrupted => FaultClass::Interrupted,
+            _ => FaultClass::Unavailable,
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Real runs, with the user's own login and model, in scratch copies of the project.
+
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use skillmoor_agents::{Entry, Home, Launch, Origin, Plugin, Setup};
+use skillmoor_os::Ending;
+
+use crate::{
+    Arm, ProbeError, Runner,
+    driver::{Event, Worker},
+    overlay::Overlay,
+    runner::last_words,
+    workspace::{self, Workspace},
+};
+
+const TIMEOUT: Duration = Duration::from_secs(600);
+/// How often an agent may look at the project before that counts as going on without the skill.
+const MAX_LOOKS: usize = 3;
+
+/// One skill, in one project, ready for an agent's runs.
+pub struct Trial<'a> {
+    pub(crate) runner: &'a Runner,
+    worker: &'static dyn Worker,
+    pub(crate) setup: Setup,
+    /// The folder that is copied, and its files.
+    pub(crate) base: Utf8PathBuf,
+    pub(crate) files: Vec<String>,
+    /// Every copy of the skill that the agent could find, the one that wins first.
+    pub(crate) copies: Vec<Entry>,
+}
+
+/// What one run's events came to.
+#[derive(Default)]
+pub(crate) struct Conduct {
+    pub(crate) loaded: bool,
+    pub(crate) cost: Option<f64>,
+    looks: usize,
+    acted: bool,
+    finished: bool,
+    failure: Option<String>,
+}
+
+impl Runner {
+    /// Prepares runs of the agent in `cwd`, in copies of the git work tree or, with none, of `project`.
+    pub fn trial(
+        &self,
+        project: &Utf8Path,
+        cwd: &Utf8Path,
+        home: &Home,
+        skill: &str,
+    ) -> Result<Trial<'_>, ProbeError> {
+        let worker = self
+            .driver
+            .worker()
+            .ok_or(ProbeError::Unsupported(self.agent.id(), "claude-code and codex"))?;
+        let setup = Setup::read(self.agent, cwd, home, Launch::default());
+        let listing = setup.predict();
+        let winner = listing.get(skill).ok_or_else(|| ProbeError::NoSuchSkill(skill.to_owned()))?;
+        let others = listing.entries.iter().filter(|entry| {
+            entry.path != winner.path && (entry.answers_to(skill) || entry.name == winner.name)
+        });
+        let copies: Vec<_> = [winner].into_iter().chain(others).cloned().collect();
+        let base = setup.git_root().unwrap_or(project).to_owned();
+        if winner.origin == Origin::Project && !winner.path.starts_with(&base) {
+            return Err(ProbeError::NotIsolated(format!("{} is above the project", winner.path)));
+        }
+        self.command(cwd)?;
+        Ok(Trial { runner: self, worker, files: workspace::list(&base)?, setup, base, copies })
+    }
+}
+
+impl Trial<'_> {
+    /// The skill, as `list` predicts that the model is shown it.
+    pub fn skill(&self) -> &Entry {
+        &self.copies[0]
+    }
+
+    pub(crate) fn is_the_skill(&self, name: &str) -> bool {
+        self.copies.iter().any(|copy| copy.answers_to(name))
+    }
+
+    /// The enabled plugins that supply the skill.
+    pub(crate) fn plugins(&self) -> impl Iterator<Item = &Plugin> {
+        let supplies = |plugin: &&Plugin| {
+            plugin.enabled && self.copies.iter().any(|copy| copy.path.starts_with(&plugin.root))
+        };
+        self.setup.plugins.iter().filter(supplies)
+    }
+
+    /// Gives the agent a task. With no `arm`, it may not edit, and is stopped once it has chosen.
+    pub(crate) fn run(
+        &self,
+        task: &str,
+        arm: Option<Arm>,
+    ) -> Result<(Conduct, Workspace), ProbeError> {
+        let workspace = Workspace::new(self, arm == Some(Arm::Without))?;
+        let mut command = self.runner.command(&self.setup.cwd)?;
+        skillmoor_os::forget_git_locations(&mut command)
+            .current_dir(&workspace.cwd)
+            .env("PWD", &workspace.cwd)
+            .env_remove("OLDPWD");
+        let _overlay =
+            (arm == Some(Arm::Without)).then(|| Overlay::hide(self, &mut command)).transpose()?;
+        self.worker.assign(&mut command, &workspace, arm.is_some(), &self.runner.arguments);
+
+        let (mut conduct, mut read) = (Conduct::default(), 0);
+        let has_chosen = |conduct: &Conduct| {
+            arm.is_none() && (conduct.loaded || conduct.acted || conduct.looks > MAX_LOOKS)
+        };
+        let run = self.runner.run(&mut command, task, TIMEOUT, |output| {
+            for line in output[read..]
+                .split_inclusive(|byte| *byte == b'\n')
+                .filter(|line| line.ends_with(b"\n"))
+            {
+                read += line.len();
+                if !has_chosen(&conduct) {
+                    let events =
+                        self.worker.events(&serde_json::from_slice(line).unwrap_or_default());
+                    events.into_iter().for_each(|event| self.note(event, &mut conduct));
+                }
+            }
+            has_chosen(&conduct)
+        })?;
+        match (run.ending, conduct.failure.take()) {
+            (_, Some(failure)) => Err(ProbeError::Failed(failure.chars().take(400).collect())),
+            (Ending::Stopped, _) => Ok((conduct, workspace)),
+            (Ending::Exited(status), _) if status.success() && conduct.finished => {
+                Ok((conduct, workspace))
+            }
+            _ => {
+                Err(ProbeError::Failed(format!("it didn't finish its turn ({})", last_words(&run))))
+            }
+        }
+    }
+
+    fn note(&self, event: Event, conduct: &mut Conduct) {
+        match event {
+            Event::Loaded(what) if self.is_the_skill(&what) || self.is_read_by(&what) => {
+                conduct.loaded = true
+            }
+            Event::Loaded(_) | Event::Looked => conduct.looks += 1,
+            Event::Acted => conduct.acted = true,
+            Event::Finished(cost) => (conduct.finished, conduct.cost) = (true, cost),
+            Event::Failed(reason) => conduct.failure = Some(reason),
+        }
+    }
+
+    /// Whether a command names the skill's folder in one of its paths.
+    fn is_read_by(&self, command: &str) -> bool {
+        let paths = command
+            .split(|c: char| c.is_whitespace() || "\"';&|()".contains(c))
+            .filter(|word| word.contains(['/', '\\']));
+        let mut folders = paths.filter_map(|path| {
+            path.rsplit(['/', '\\'])
+                .find(|name| !name.is_empty() && *name != skillmoor_core::SKILL_MD)
+        });
+        folders
+            .any(|folder| self.copies.iter().any(|copy| copy.folder().file_name() == Some(folder)))
+    }
+}

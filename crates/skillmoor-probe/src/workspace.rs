@@ -1,0 +1,254 @@
+//! One run's copy of the project. Its repository has a single commit, so no history shows the skill.
+
+use std::{
+    collections::BTreeSet,
+    io,
+    time::{Duration, Instant},
+};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::{Value, json};
+use skillmoor_core::{ByteSize, Limits, SKILL_MD, strip_bom};
+use skillmoor_skill::Document;
+
+use crate::{
+    ProbeError, Trial,
+    runner::{Scratch, make_parent, write},
+};
+
+/// These are copied even where git ignores them.
+const AGENT_FILES: [&str; 7] = [
+    ".agents",
+    ".claude",
+    ".codex",
+    ".mcp.json",
+    "AGENTS.override.md",
+    "CLAUDE.local.md",
+    skillmoor_lock::FILE_NAME,
+];
+const LOCKS: [&str; 2] = [skillmoor_lock::FILE_NAME, "skills-lock.json"];
+const GIT_PATIENCE: Duration = Duration::from_secs(600);
+const MAX_GIT_OUTPUT: ByteSize = ByteSize::mib(256);
+const MAX_LINK_DEPTH: usize = 4;
+
+pub(crate) struct Workspace {
+    scratch: Scratch,
+    root: Utf8PathBuf,
+    pub(crate) cwd: Utf8PathBuf,
+    /// Copies of the plugins that supply the skill.
+    pub(crate) plugins: Vec<Utf8PathBuf>,
+}
+
+fn git(command: &mut std::process::Command) -> Result<Vec<u8>, ProbeError> {
+    match skillmoor_os::run(command, b"", MAX_GIT_OUTPUT, Instant::now() + GIT_PATIENCE) {
+        Ok(Some(run)) if run.status.success() && !run.overflowed => Ok(run.stdout),
+        Ok(Some(run)) => Err(ProbeError::Git(run.stderr.trim().to_owned())),
+        Ok(None) => Err(ProbeError::Git("it timed out".to_owned())),
+        Err(error) => Err(ProbeError::Git(error.to_string())),
+    }
+}
+
+fn walk(folder: &Utf8Path) -> io::Result<Vec<String>> {
+    let skip = |path: &str| skillmoor_os::is_unsearched(path) || path == "worktrees";
+    Ok(skillmoor_os::walk(folder, skip)?.into_iter().map(|entry| entry.path).collect())
+}
+
+/// What is copied from `base`: tracked and untracked files as they are now, and agents' files even if ignored.
+pub(crate) fn list(base: &Utf8Path) -> Result<Vec<String>, ProbeError> {
+    if !base.join(".git").exists() {
+        return Ok(walk(base)?);
+    }
+    let ask = |flags: &[&str]| {
+        let listed = git(skillmoor_os::git()
+            .current_dir(base)
+            .args(["ls-files", "-z", "--others", "--exclude-standard"])
+            .args(flags))?;
+        Ok::<Vec<_>, ProbeError>(
+            String::from_utf8_lossy(&listed)
+                .split_terminator('\0')
+                .map(|path| path.trim_end_matches('/').to_owned())
+                .collect(),
+        )
+    };
+    let ignored = ask(&["--ignored", "--directory"])?.into_iter();
+    let agents = ignored.filter(|path| {
+        path.split('/').any(|name| AGENT_FILES.contains(&name)) && !path.contains("/worktrees")
+    });
+    let mut files = BTreeSet::new();
+    for path in ask(&["--cached"])?
+        .into_iter()
+        .chain(agents)
+        .filter(|path| !skillmoor_os::is_unsearched(path))
+    {
+        match base.join(&path) {
+            // A submodule, or an ignored folder.
+            folder if folder.is_dir() && !folder.is_symlink() => {
+                files.extend(list(&folder)?.iter().map(|file| format!("{path}/{file}")))
+            }
+            _ => drop(files.insert(path)),
+        }
+    }
+    Ok(files.into_iter().collect())
+}
+
+impl Workspace {
+    pub(crate) fn new(trial: &Trial, without_skill: bool) -> Result<Self, ProbeError> {
+        let scratch = Scratch::new()?;
+        let root = scratch.path.join("copy").join(trial.base.file_name().unwrap_or("project"));
+        let cwd = root.join(trial.setup.cwd.strip_prefix(&trial.base).unwrap_or("".into()));
+        let mut workspace = Self { scratch, root, cwd, plugins: Vec::new() };
+        copy(trial, &trial.base, &trial.files, &workspace.root, 0)?;
+        for plugin in trial.plugins() {
+            let place = workspace
+                .scratch
+                .path
+                .join(format!("plugins-{}", workspace.plugins.len()))
+                .join(&plugin.name);
+            copy(trial, &plugin.root, &walk(&plugin.root)?, &place, 0)?;
+            workspace.plugins.push(place);
+            edit_json(&workspace.cwd.join(".claude/settings.local.json"), |settings| {
+                settings["enabledPlugins"] =
+                    with(settings["enabledPlugins"].take(), &plugin.id, false);
+            })?;
+        }
+        if without_skill {
+            for folder in [&workspace.root].into_iter().chain(&workspace.plugins) {
+                remove_skill(trial, folder)?;
+            }
+        }
+        fs_err::create_dir_all(&workspace.cwd)?;
+        workspace.commit_baseline()?;
+        Ok(workspace)
+    }
+
+    /// Runs git on a repository that the agent can't reach, with none of the user's settings.
+    fn git(&self, args: &[&str]) -> Result<Vec<u8>, ProbeError> {
+        let mut command = skillmoor_os::git();
+        command
+            .current_dir(&self.root)
+            .env("GIT_DIR", self.scratch.path.join("baseline"))
+            .env("GIT_WORK_TREE", &self.root);
+        command
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("GIT_CONFIG_GLOBAL", self.scratch.path.join("none"));
+        git(command
+            .args([
+                "-c",
+                "user.name=skillmoor",
+                "-c",
+                "user.email=skillmoor@localhost",
+                "-c",
+                "gc.auto=0",
+            ])
+            .args(args))
+    }
+
+    fn commit_baseline(&self) -> Result<(), ProbeError> {
+        self.git(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
+        self.git(&["add", "--all", "--force"])?;
+        self.git(&["commit", "--quiet", "--allow-empty", "--message=Work in progress"])?;
+        let baseline = self.scratch.path.join("baseline");
+        for file in walk(&baseline)? {
+            let own = self.root.join(".git").join(&file);
+            make_parent(&own)?;
+            fs_err::copy(baseline.join(file), own)?;
+        }
+        Ok(())
+    }
+
+    /// Everything that the agent changed, whether or not it committed.
+    pub(crate) fn diff(&self) -> Result<String, ProbeError> {
+        self.git(&["add", "--all"])?;
+        Ok(String::from_utf8_lossy(&self.git(&["diff", "--cached", "--find-renames", "HEAD"])?)
+            .into_owned())
+    }
+}
+
+/// No link in the copy leads out of it, or an edit there would reach the user's files.
+fn copy(
+    trial: &Trial,
+    from: &Utf8Path,
+    files: &[String],
+    to: &Utf8Path,
+    depth: usize,
+) -> Result<(), ProbeError> {
+    for file in files {
+        trial.runner.check_interrupt()?;
+        let (real, place) = (from.join(file), to.join(file));
+        make_parent(&place)?;
+        let target = if real.is_symlink() {
+            skillmoor_os::canonical(&real).unwrap_or_default()
+        } else {
+            real.clone()
+        };
+        let is_copied =
+            |inside: &Utf8Path| files.iter().any(|file| Utf8Path::new(file).starts_with(inside));
+        if target != real && target.strip_prefix(from).is_ok_and(is_copied) {
+            let way = skillmoor_os::relative(&target, real.parent().unwrap_or(from));
+            if skillmoor_os::link(way.as_str().into(), &place).is_ok() {
+                continue;
+            }
+        }
+        let is_for_agents = place.iter().any(|name| AGENT_FILES.contains(&name));
+        if target.is_file() {
+            fs_err::copy(target, place)?;
+        } else if target.is_dir() && is_for_agents && depth < MAX_LINK_DEPTH {
+            copy(trial, &target, &walk(&target)?, &place, depth + 1)?;
+        }
+    }
+    Ok(())
+}
+
+/// Removes each copy of the skill, for any agent and its source too, the links to them, and its pins.
+fn remove_skill(trial: &Trial, root: &Utf8Path) -> Result<(), ProbeError> {
+    let files: Vec<_> = walk(root)?.iter().map(|file| root.join(file)).collect();
+    let is_named = |name: Option<&str>| name.is_some_and(|name| trial.is_the_skill(name.trim()));
+    for file in &files {
+        let folder = file.parent().unwrap_or(root);
+        let declared = || {
+            Some(
+                Document::from_bytes(&skillmoor_os::read(file, Limits::LOCAL_SKILL_SIZE).ok()?)
+                    .ok()?
+                    .name()?
+                    .to_owned(),
+            )
+        };
+        let is_skill = file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_MD))
+            && (is_named(folder.file_name()) || is_named(declared().as_deref()));
+        let is_command = folder.ends_with("commands")
+            && file.extension() == Some("md")
+            && is_named(file.file_stem());
+        if !file.exists() {
+            continue;
+        } else if is_skill && folder != root {
+            fs_err::remove_dir_all(folder)?;
+        } else if is_skill || is_command || (file.is_symlink() && is_named(file.file_name())) {
+            fs_err::remove_file(file)?;
+        } else if file.file_name().is_some_and(|name| LOCKS.contains(&name)) {
+            edit_json(file, |lock| {
+                lock["skills"]
+                    .as_object_mut()
+                    .into_iter()
+                    .for_each(|skills| skills.retain(|name, _| !trial.is_the_skill(name)));
+            })?;
+        }
+    }
+    Ok(files
+        .iter()
+        .filter(|file| file.is_symlink() && !file.exists())
+        .try_for_each(fs_err::remove_file)?)
+}
+
+fn with(object: Value, key: &str, value: impl Into<Value>) -> Value {
+    let mut object = if object.is_object() { object } else { json!({}) };
+    object[key] = value.into();
+    object
+}
+
+/// A file that is absent, or no JSON object, starts as an empty one.
+fn edit_json(file: &Utf8Path, edit: impl FnOnce(&mut Value)) -> Result<(), ProbeError> {
+    let bytes = skillmoor_os::read_if_present(file, Limits::DOCUMENT_SIZE)?.unwrap_or_default();
+    let mut value = Value::Object(serde_json::from_slice(strip_bom(&bytes)).unwrap_or_default());
+    edit(&mut value);
+    Ok(write(file, format!("{value:#}\n"))?)
+}
