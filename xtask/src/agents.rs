@@ -4,6 +4,7 @@ mod model;
 mod predictions;
 mod remedies;
 mod safety;
+mod serve;
 mod trials;
 
 use std::collections::BTreeSet;
@@ -23,7 +24,8 @@ const DESCRIPTIONS_ON: &str = "[features]\nomit_skill_descriptions = false\n";
 
 pub(crate) fn run(corpus: Option<&Utf8Path>, only: Option<&str>) -> Result<()> {
     let binary = workspace::binary(Profile::Dev)?;
-    let checks: [(&str, &dyn Fn() -> Result<()>); 6] = [
+    let checks: [(&str, &dyn Fn() -> Result<()>); 7] = [
+        ("serve", &|| serve::check(&binary)),
         ("safety", &|| safety::check(&binary)),
         ("tables", &|| predictions::tables(&binary)),
         ("plugins", &|| predictions::plugins(&binary)),

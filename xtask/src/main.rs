@@ -2,9 +2,13 @@
 #![expect(clippy::print_stdout, reason = "a task reports to the person who runs it")]
 
 mod agents;
+mod api;
+mod bench;
 mod corpus;
 mod demo;
 mod docs;
+mod interop;
+mod package;
 #[cfg(test)]
 mod tidy;
 mod tools;
@@ -31,6 +35,24 @@ enum Task {
         #[arg(long, value_name = "CHECK")]
         only: Option<String>,
     },
+    /// Check what we publish against nginx, the `skills` package and the specification's own tool
+    Interop,
+    /// Time the release build against its peers, side by side
+    Bench {
+        /// A corpus, for the linter's row
+        corpus: Option<Utf8PathBuf>,
+        /// The runs that each median is of
+        #[arg(long, default_value_t = 7)]
+        runs: usize,
+    },
+    /// Package every public crate, then install the binary from git and from the packages, and use it
+    Package,
+    /// Write each library's public API to its api.txt
+    Api {
+        /// Write nothing, and fail if a record is stale
+        #[arg(long)]
+        check: bool,
+    },
     /// Write the generated pages of docs/
     Docs {
         /// Write nothing, and fail if a page is stale
@@ -44,6 +66,10 @@ fn main() -> anyhow::Result<()> {
         Task::Demo => demo::run(),
         Task::Corpus { folder } => corpus::run(&folder),
         Task::Agents { corpus, only } => agents::run(corpus.as_deref(), only.as_deref()),
+        Task::Interop => interop::run(),
+        Task::Bench { corpus, runs } => bench::run(corpus.as_deref(), runs),
+        Task::Package => package::run(),
+        Task::Api { check } => api::run(check),
         Task::Docs { check } => docs::run(check),
     }
 }

@@ -49,10 +49,13 @@ fn the_crate_graph_is_the_one_in_the_architecture_page() {
 
 #[test]
 fn the_light_crates_pull_in_no_http_client_runtime_or_clap() {
-    for name in ["index", "skill", "lint", "lock"] {
+    for (name, features) in ["index", "skill", "lint", "lock"]
+        .map(|name| (name, "--all-features"))
+        .into_iter()
+        .chain([("catalog", "--features=")])
+    {
         let package = format!("--package=skillmoor-{name}");
-        let tree = cargo(&["tree", &package, "--all-features", "--edges=normal", "--prefix=none"])
-            .unwrap();
+        let tree = cargo(&["tree", &package, features, "--edges=normal", "--prefix=none"]).unwrap();
         let used: BTreeSet<_> = tree.lines().filter_map(|line| line.split(' ').next()).collect();
         assert!(used.contains("skillmoor-core"));
         for heavy in ["reqwest", "hyper", "tokio", "clap"] {
@@ -68,7 +71,8 @@ fn the_docs_list_exactly_the_error_codes() {
         .filter(|(path, _)| path.contains("/src/"))
         .map(|(_, text)| text)
         .collect();
-    let (page, row) = (page("errors.md"), Regex::new(r"(?m)^\| `([a-z0-9-]+)` \|").unwrap());
+    let page = page("errors.md").split_once("## Error codes").unwrap().1.to_owned();
+    let row = Regex::new(r"(?m)^\| `([a-z0-9-]+)` \|").unwrap();
     let codes = |pattern: &Regex, text| {
         pattern.captures_iter(text).map(|found| found[1].to_owned()).collect::<BTreeSet<_>>()
     };

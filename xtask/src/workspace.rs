@@ -25,7 +25,38 @@ pub(crate) fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
+/// Writes a file that `task` makes, or with `check` fails if it would change.
+pub(crate) fn generate(path: &str, text: &str, check: bool, task: &str) -> Result<()> {
+    if check {
+        ensure!(
+            fs_err::read_to_string(root().join(path))? == text,
+            "{path} is stale: run `cargo xtask {task}`, and review the change"
+        );
+        return Ok(());
+    }
+    Ok(fs_err::write(root().join(path), text)?)
+}
+
+/// The libraries that are published, and then the CLI.
+pub(crate) fn public_crates() -> Result<Vec<String>> {
+    let metadata: Value =
+        serde_json::from_str(&cargo(&["metadata", "--no-deps", "--format-version=1"])?)?;
+    let public = metadata["packages"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|package| package["publish"].is_null());
+    let mut names: Vec<_> =
+        public.filter_map(|package| package["name"].as_str().map(str::to_owned)).collect();
+    names.sort_by_key(|name| (name == "skillmoor", name.clone()));
+    Ok(names)
+}
+
 pub(crate) fn cargo(args: &[&str]) -> Result<String> {
+    output(cargo_command().args(args))
+}
+
+pub(crate) fn cargo_command() -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     // `cargo run` sets these for xtask, and build scripts that watch them would run again.
     for (name, _) in std::env::vars() {
@@ -33,7 +64,8 @@ pub(crate) fn cargo(args: &[&str]) -> Result<String> {
             cargo.env_remove(name);
         }
     }
-    output(cargo.current_dir(root()).args(args))
+    cargo.current_dir(root());
+    cargo
 }
 
 /// Builds the CLI, and returns its path.

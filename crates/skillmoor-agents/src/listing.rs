@@ -206,7 +206,11 @@ fn faithfulness(meant: &Document, read: &str) -> Visibility {
 fn misreading(bytes: &[u8]) -> Cause {
     let report = Linter::default().check(&Subject::text(bytes));
     match MISREADINGS.iter().find_map(|rule| report.findings.iter().find(|finding| finding.rule == *rule)) {
-        Some(finding) => Cause::Frontmatter(finding.message.clone(), finding.help.clone()),
+        Some(finding) => {
+            // The rest of a help points to `lint --fix`, and the doctor has its own.
+            let help = finding.help.split("; `skillmoor").next().unwrap_or_default();
+            Cause::Frontmatter(finding.message.clone(), help.to_owned())
+        }
         None => Cause::Frontmatter(
             "it is valid YAML, in a form that this agent doesn't take".to_owned(),
             "write `name` and `description` as quoted text on one line each, and `metadata` as a map".to_owned(),
@@ -303,17 +307,18 @@ impl Listing {
             .for_each(|(at, (name, _))| unclaimed.entry(name.as_str()).or_default().push_back(at));
         let mut claims = vec![None; self.entries.len()];
         // An entry that fits exactly has the first claim to a shared name, and a listed one the next.
-        let rounds: [fn(&Entry, &Option<String>) -> bool; 3] = [
-            |entry, shown| entry.is_listed() && entry.shown == *shown,
-            |entry, _| entry.is_listed(),
-            |entry, _| entry.cause != Some(Cause::Reserved),
-        ];
-        for fits in rounds {
+        let agent = self.agent;
+        for round in 0..3 {
+            let fits = |entry: &Entry, shown: Option<&str>| match round {
+                0 => entry.is_listed() && entry.shown.as_deref() == shown,
+                1 => entry.is_listed(),
+                _ => !agent.has_built_in(&entry.name),
+            };
             for (entry, claim) in
                 self.entries.iter().zip(&mut claims).filter(|(_, claim)| claim.is_none())
             {
                 *claim = unclaimed.get_mut(entry.name.as_str()).and_then(|places| {
-                    places.remove(places.iter().position(|at| fits(entry, &sent[*at].1))?)
+                    places.remove(places.iter().position(|at| fits(entry, sent[*at].1.as_deref()))?)
                 });
             }
         }

@@ -2,12 +2,14 @@
 
 mod error;
 mod members;
+mod pack;
 mod tar;
 mod zip;
 
 pub use error::ArchiveError;
 use flate2::bufread::MultiGzDecoder;
 use members::Members;
+pub use pack::pack;
 use skillmoor_core::{Limits, Tree, Verified, is_web_page};
 
 /// Where an archive may keep its SKILL.md.

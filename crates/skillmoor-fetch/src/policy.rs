@@ -56,12 +56,8 @@ impl FromStr for Origin {
     type Err = OriginError;
 
     fn from_str(text: &str) -> Result<Self, OriginError> {
-        let bare = || {
-            let plain = Url::parse(&format!("http://{text}")).ok().filter(is_loopback);
-            plain.or_else(|| Url::parse(&format!("https://{text}")).ok())
-        };
-        let url = if text.contains("://") { Url::parse(text).ok() } else { bare() };
-        url.filter(|url| url.as_str() == format!("{}/", url.origin().ascii_serialization()))
+        parse_address(text)
+            .filter(|url| url.as_str() == format!("{}/", url.origin().ascii_serialization()))
             .filter(|_| !text.contains('*'))
             .map(Self)
             .ok_or_else(|| OriginError(text.to_owned()))
@@ -72,6 +68,15 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0[..Position::BeforePath])
     }
+}
+
+/// Reads an address as people type it. With no scheme it is HTTPS, or HTTP for loopback.
+pub fn parse_address(text: &str) -> Option<Url> {
+    if text.contains("://") {
+        return Url::parse(text).ok();
+    }
+    let plain = Url::parse(&format!("http://{text}")).ok().filter(is_loopback);
+    plain.or_else(|| Url::parse(&format!("https://{text}")).ok())
 }
 
 /// Whether `url` names this machine: `localhost`, 127.0.0.0/8 or `::1`.

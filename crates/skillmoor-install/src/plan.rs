@@ -306,19 +306,8 @@ impl Installer<'_> {
         &self,
         pins: &[(&SkillName, &Pin)],
     ) -> Vec<Result<Tree, InstallError>> {
-        let recalled: Vec<_> = pins.iter().map(|(name, pin)| self.recall(name, pin)).collect();
-        let missing: Vec<_> = pins
-            .iter()
-            .zip(&recalled)
-            .filter(|(_, tree)| tree.is_none())
-            .map(|(pinned, _)| *pinned)
-            .collect();
-        let mut restored = self.sources.restore(&missing).into_iter();
-        recalled
-            .into_iter()
-            .filter_map(|tree| tree.map(Ok).or_else(|| restored.next()))
-            .map(|tree| Ok(tree?))
-            .collect()
+        let trees = self.sources.restore(pins, |name, pin| self.recall(name, pin));
+        trees.into_iter().map(|tree| Ok(tree?)).collect()
     }
 
     pub(crate) fn recall(&self, name: &SkillName, pin: &Pin) -> Option<Tree> {

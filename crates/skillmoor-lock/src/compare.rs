@@ -42,7 +42,7 @@ impl Manifest {
 impl FileRecord {
     fn compare(&self, file: &File) -> Option<Difference> {
         let exact = file.digest() == self.digest;
-        if !exact && !self.matches_converted(file.bytes()) {
+        if !exact && !has_digest_but_for_line_endings(file.bytes(), self.digest) {
             return Some(Difference::Modified);
         }
         match (self.executable, file.is_executable()) {
@@ -51,14 +51,15 @@ impl FileRecord {
             _ => (!exact).then_some(Difference::LineEndings),
         }
     }
+}
 
-    /// A digest can only confirm a guess, so a pinned file of mixed endings isn't recognised here.
-    fn matches_converted(&self, bytes: &[u8]) -> bool {
-        is_text(bytes)
-            && [&b"\n"[..], b"\r\n"]
-                .iter()
-                .any(|ending| Digest::of(&with_ending(bytes, ending)) == self.digest)
-    }
+/// Whether `bytes` have `digest` once their lines all end in LF, or all in CRLF. A digest can only
+/// confirm a guess, so an original of mixed endings isn't recognised.
+pub fn has_digest_but_for_line_endings(bytes: &[u8], digest: Digest) -> bool {
+    is_text(bytes)
+        && [&b"\n"[..], b"\r\n"]
+            .iter()
+            .any(|ending| Digest::of(&with_ending(bytes, ending)) == digest)
 }
 
 /// Whether git would take `bytes` for text.

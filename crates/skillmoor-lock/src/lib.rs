@@ -8,7 +8,9 @@ mod manifest;
 mod model;
 
 pub use address::{AddressError, Commit, GitRef, GitRemote, LocalPath};
-pub use compare::{Difference, is_text, same_but_for_line_endings};
+pub use compare::{
+    Difference, has_digest_but_for_line_endings, is_text, same_but_for_line_endings,
+};
 pub use error::LockError;
 pub use manifest::{FileRecord, Manifest};
 pub use model::{Download, Lockfile, Pin, Source};

@@ -51,6 +51,19 @@ pub fn write_new(path: &Utf8Path, bytes: &[u8], executable: bool) -> io::Result<
     Ok(file.into_file())
 }
 
+/// Writes a skill's files below `folder`, where none of them may exist. SKILL.md goes last, so
+/// that no agent loads half a skill.
+pub fn write_tree(folder: &Utf8Path, tree: &skillmoor_core::Tree) -> io::Result<()> {
+    let mut files: Vec<_> = tree.files().collect();
+    files.sort_by_key(|(path, _)| path.as_str() == skillmoor_core::SKILL_MD);
+    for (path, file) in files {
+        let path = folder.join(path.as_str());
+        fs_err::create_dir_all(path.parent().unwrap_or(folder))?;
+        write_new(&path, file.bytes(), file.is_executable())?;
+    }
+    Ok(())
+}
+
 /// Replaces or creates a file so that a reader sees all of the old bytes or all of the new.
 /// An existing file keeps its permissions. Nothing is synced.
 pub fn replace_file(path: &Utf8Path, bytes: &[u8]) -> io::Result<()> {

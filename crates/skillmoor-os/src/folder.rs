@@ -63,7 +63,44 @@ pub fn read_tree(root: &Utf8Path, limits: Limits) -> Result<Tree, DiskError> {
     let skip = |path: &str| {
         is_litter(path) || matches!(path.rsplit('/').next(), Some(".git" | ".skillmoor"))
     };
-    let entries = walk(root, skip)?;
+    read_entries(root, walk(root, skip)?, limits)
+}
+
+/// As [`walk`], without `.git`, litter, and what the ignore files below `root` name. No others are read.
+pub fn walk_unignored(root: &Utf8Path) -> io::Result<Vec<Entry>> {
+    let mut walker = ignore::WalkBuilder::new(root);
+    walker.standard_filters(false).git_ignore(true).ignore(true).require_git(false);
+    walker.filter_entry(|entry| {
+        !entry
+            .file_name()
+            .to_str()
+            .is_some_and(|name| is_litter(name) || matches!(name, ".git" | ".skillmoor"))
+    });
+    let mut entries = Vec::new();
+    for entry in walker.build() {
+        let entry = entry.map_err(io::Error::other)?;
+        let path = entry.path().strip_prefix(root).map_err(io::Error::other)?;
+        let kind = match entry.file_type() {
+            Some(kind) if kind.is_dir() || entry.depth() == 0 => continue,
+            Some(kind) if kind.is_file() && path.to_str().is_some() => EntryKind::File,
+            Some(kind) if kind.is_symlink() => EntryKind::Link,
+            _ => EntryKind::Other,
+        };
+        entries.push(Entry {
+            path: path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
+            kind,
+        });
+    }
+    entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+    Ok(entries)
+}
+
+/// Reads these entries of a skill's folder.
+pub fn read_entries(
+    root: &Utf8Path,
+    entries: Vec<Entry>,
+    limits: Limits,
+) -> Result<Tree, DiskError> {
     if entries.len() > limits.files {
         return Err(TreeError::TooManyFiles(limits.files).into());
     }

@@ -4,14 +4,21 @@ mod error;
 mod file;
 mod folder;
 mod lock;
+mod parallel;
 mod platform;
 mod process;
 mod supervise;
 
 pub use error::DiskError;
-pub use file::{canonical, read, read_file, read_if_present, relative, replace_file, write_new};
-pub use folder::{Entry, EntryKind, find_skill_files, is_unsearched, read_tree, walk};
+pub use file::{
+    canonical, read, read_file, read_if_present, relative, replace_file, write_new, write_tree,
+};
+pub use folder::{
+    Entry, EntryKind, find_skill_files, is_unsearched, read_entries, read_tree, walk,
+    walk_unignored,
+};
 pub use lock::ProcessLock;
+pub use parallel::map_in_parallel;
 pub use platform::{HAS_EXECUTABLE_BIT, link, same_filesystem};
 pub use process::{Finished, forget_git_locations, git, run};
 pub use supervise::{Ending, Supervised, supervise};

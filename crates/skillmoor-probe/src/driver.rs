@@ -48,6 +48,11 @@ pub(crate) trait Driver: Sync {
     /// An administrator's files and folders, which no argument or variable overrides.
     fn managed_settings(&self) -> &'static [&'static str];
 
+    /// Whether the paths of its skills folders count against its listing's budget.
+    fn counts_paths(&self) -> bool {
+        false
+    }
+
     /// What the arguments mean for the listing.
     fn launch(&self, _arguments: &[Argument], _cwd: &Utf8Path) -> Result<Launch, ProbeError> {
         Ok(Launch::default())

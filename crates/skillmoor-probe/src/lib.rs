@@ -19,3 +19,13 @@ pub use probe::Probe;
 pub use runner::Runner;
 pub use trial::Trial;
 pub use trigger::{Query, Rate};
+
+/// The listing in one text of an agent's request. It is for the fuzzer, and no part of the API.
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub fn read_listing(
+    agent: &'static skillmoor_agents::Agent,
+    text: &str,
+) -> Option<Vec<(String, Option<String>)>> {
+    driver::of(agent).ok()?.listing(text)
+}

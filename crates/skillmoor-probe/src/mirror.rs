@@ -17,14 +17,26 @@ const MAX_FOLDERS: usize = 200_000;
 
 pub(crate) struct Mirror {
     scratch: Scratch,
+    /// Folders that are mirrored apart, deepest first, for an agent whose budget counts their paths.
+    apart: Vec<(Utf8PathBuf, Scratch)>,
     cwd: Utf8PathBuf,
     copied: HashSet<Utf8PathBuf>,
 }
 
 impl Mirror {
-    pub(crate) fn of(setup: &Setup) -> io::Result<Self> {
-        let mut mirror =
-            Self { scratch: Scratch::new()?, cwd: setup.cwd.clone(), copied: HashSet::new() };
+    pub(crate) fn of(setup: &Setup, keep_path_lengths: bool) -> io::Result<Self> {
+        let mut bases = [setup.git_root().unwrap_or(&setup.cwd), setup.home.path()];
+        bases.sort_by_key(|base| std::cmp::Reverse(base.as_str().len()));
+        let bases = bases.into_iter().filter(|_| keep_path_lengths);
+        let apart = bases
+            .map(|base| Ok((base.to_owned(), Scratch::as_long_as(base)?)))
+            .collect::<io::Result<_>>()?;
+        let mut mirror = Self {
+            scratch: Scratch::new()?,
+            apart,
+            cwd: setup.cwd.clone(),
+            copied: HashSet::new(),
+        };
         for folder in
             [mirror.place(&setup.cwd), mirror.place(setup.home.path()), mirror.temporary()]
         {
@@ -54,15 +66,20 @@ impl Mirror {
 
     /// Where `real` is in the mirror. No `..` leads out of it.
     pub(crate) fn place(&self, real: &Utf8Path) -> Utf8PathBuf {
-        let mut inside = Utf8PathBuf::new();
-        for component in self.cwd.join(real).components() {
+        let (real, mut inside) = (self.cwd.join(real), Utf8PathBuf::new());
+        let apart = self.apart.iter().find_map(|(base, scratch)| {
+            Some((real.strip_prefix(base).ok()?, scratch.path.clone()))
+        });
+        let (rest, mut place) = apart.unwrap_or_else(|| (&real, self.scratch.path.join("disk")));
+        for component in rest.components() {
             match component {
                 Utf8Component::Normal(name) => inside.push(name),
                 Utf8Component::ParentDir => drop(inside.pop()),
                 _ => {}
             }
         }
-        self.scratch.path.join("disk").join(inside)
+        place.extend(&inside);
+        place
     }
 
     pub(crate) fn write_json(&self, real: &Utf8Path, value: &Value) -> io::Result<()> {

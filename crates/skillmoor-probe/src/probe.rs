@@ -78,7 +78,7 @@ impl Runner {
         launch.setting_sources = None;
         let setup = Setup::read(self.agent, cwd, home, launch);
 
-        let (mut mirror, mock) = (Mirror::of(&setup)?, Mock::start(driver)?);
+        let (mut mirror, mock) = (Mirror::of(&setup, driver.counts_paths())?, Mock::start(driver)?);
         isolate(&mut command, &setup, &mirror, &mock.url());
         driver.aim(
             &mut command,

@@ -133,7 +133,17 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     pub(crate) fn new() -> io::Result<Self> {
-        let guard = tempfile::tempdir()?;
+        Self::from(tempfile::tempdir()?)
+    }
+
+    /// One whose path is as long as `real`, if the temporary folder's is short enough.
+    pub(crate) fn as_long_as(real: &Utf8Path) -> io::Result<Self> {
+        let parent = std::env::temp_dir().canonicalize()?.as_os_str().len() + 1;
+        let length = real.as_str().len().saturating_sub(parent).clamp(3, 200);
+        Self::from(tempfile::Builder::new().prefix("").rand_bytes(length).tempdir()?)
+    }
+
+    fn from(guard: tempfile::TempDir) -> io::Result<Self> {
         let path = Utf8Path::from_path(guard.path())
             .ok_or(io::Error::other("the temporary folder's path isn't UTF-8"))?;
         Ok(Self { path: skillmoor_os::canonical(path)?, _guard: guard })

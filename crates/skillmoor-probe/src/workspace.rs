@@ -105,6 +105,12 @@ impl Workspace {
                 .join(format!("plugins-{}", workspace.plugins.len()))
                 .join(&plugin.name);
             copy(trial, &plugin.root, &walk(&plugin.root)?, &place, 0)?;
+            // Loaded from a folder, it no longer has what its marketplace declares.
+            edit_json(&place.join(".claude-plugin/plugin.json"), |manifest| {
+                let folders = plugin.skills.iter().filter(|path| place.join(path).is_dir());
+                (manifest["name"], manifest["skills"]) =
+                    (json!(plugin.name), folders.map(|path| format!("./{path}")).collect());
+            })?;
             workspace.plugins.push(place);
             edit_json(&workspace.cwd.join(".claude/settings.local.json"), |settings| {
                 settings["enabledPlugins"] =

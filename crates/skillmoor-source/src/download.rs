@@ -7,7 +7,7 @@ use skillmoor_index::ArtifactKind;
 use skillmoor_lock::Download;
 use url::Url;
 
-use crate::{Event, Freshness, SourceError, Sources, parallel};
+use crate::{Event, Freshness, SourceError, Sources};
 
 pub(crate) struct Wanted<'a> {
     pub(crate) url: &'a Url,
@@ -53,7 +53,7 @@ impl Sources {
         work: impl Fn(&T) -> R + Sync,
     ) -> Vec<R> {
         self.emit(Event::Queued(items.len()));
-        parallel::map(items, self.jobs, |item| {
+        skillmoor_os::map_in_parallel(items, self.jobs, |item| {
             let result = work(item);
             self.emit(Event::Finished);
             result

@@ -12,7 +12,7 @@ use skillmoor_lock::{Download, FileRecord, GitRef, Manifest, Pin, Source};
 
 use crate::{
     Freshness, NO_DIGEST, Offer, Offering, Skill, SourceError, Sources, artifact, download::Wanted,
-    folder, git, index, parallel,
+    folder, git, index,
 };
 
 type Pinned<'a> = (&'a SkillName, &'a Pin);
@@ -57,9 +57,25 @@ impl Sources {
         tree.build().ok().filter(|tree| Manifest::of(tree) == pin.files)
     }
 
-    /// Asks the sources for exactly the pinned files, in order: at the pinned URL or commit, and
-    /// then wherever the source keeps that skill now. Try [`recall`](Self::recall) first.
-    pub fn restore(&self, pins: &[Pinned]) -> Vec<Result<Tree, SourceError>> {
+    /// Exactly the pinned files, in order. Those that `at_hand` lacks are asked for at the pinned
+    /// URL or commit, and then wherever the source keeps that skill now.
+    pub fn restore(
+        &self,
+        pins: &[Pinned],
+        at_hand: impl Fn(&SkillName, &Pin) -> Option<Tree>,
+    ) -> Vec<Result<Tree, SourceError>> {
+        let recalled: Vec<_> = pins.iter().map(|(name, pin)| at_hand(name, pin)).collect();
+        let missing: Vec<_> = pins
+            .iter()
+            .zip(&recalled)
+            .filter(|(_, tree)| tree.is_none())
+            .map(|(pinned, _)| *pinned)
+            .collect();
+        let mut requested = self.request(&missing).into_iter();
+        recalled.into_iter().filter_map(|tree| tree.map(Ok).or_else(|| requested.next())).collect()
+    }
+
+    fn request(&self, pins: &[Pinned]) -> Vec<Result<Tree, SourceError>> {
         // What was let in once under a raised limit is let in again.
         let mut roomy = self.clone().strict(false);
         let largest = pins.iter().map(|(_, pin)| ByteSize(pin.files.skill_md().size)).max();
@@ -185,7 +201,9 @@ impl Sources {
         let groups: Vec<_> = groups.into_values().collect();
         let mut results = BTreeMap::new();
         for ((places, group), opened) in
-            groups.iter().zip(parallel::map(&groups, self.jobs, |(_, group)| open(group)))
+            groups
+                .iter()
+                .zip(skillmoor_os::map_in_parallel(&groups, self.jobs, |(_, group)| open(group)))
         {
             match opened {
                 Ok(offering) => results.extend(places.iter().zip(read(offering.as_ref(), group))),

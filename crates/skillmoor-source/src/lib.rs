@@ -10,7 +10,6 @@ mod follow;
 mod git;
 mod index;
 mod offering;
-mod parallel;
 mod responses;
 mod sources;
 mod spec;

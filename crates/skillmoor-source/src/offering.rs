@@ -60,6 +60,14 @@ impl Offer {
         }
     }
 
+    /// The name of its folder upstream. Where it has none of its own, that is its name.
+    pub fn folder_name(&self) -> &str {
+        let folder = crate::discover::folders_of(self)
+            .ok()
+            .and_then(|folders| folders.first()?.rsplit('/').next());
+        folder.filter(|name| !name.is_empty()).unwrap_or(&self.name)
+    }
+
     /// Why it can't be loaded, where that is known without trying.
     pub fn problem(&self) -> Option<&SourceError> {
         self.place.as_ref().err()

@@ -113,12 +113,14 @@ impl Sources {
 
     /// Finds out what a source offers. Of an index, no artifact is requested yet.
     pub fn open(&self, spec: &Spec, freshness: Freshness) -> Result<Offering<'_>, SourceError> {
-        let offering = match &spec.0 {
+        let offering = match &spec.kind {
             Kind::Site { url, either_scheme } => {
                 index::open_site(self, url, *either_scheme, freshness)
             }
             Kind::Index(url) => index::open(self, url, freshness),
-            Kind::Artifact { digest: None, trusted: false, .. } => Err(SourceError::DigestNeeded),
+            Kind::Artifact { digest: None, .. } if !spec.is_trusted() => {
+                Err(SourceError::DigestNeeded)
+            }
             Kind::Artifact { url, kind, digest, .. } => {
                 artifact::open(self, url, *kind, *digest, freshness)
             }

@@ -12,7 +12,16 @@ use url::Url;
 
 /// A source, as typed. It may hold a password, so it has no `Debug` or `Display`.
 #[derive(Clone)]
-pub struct Spec(pub(crate) Kind);
+pub struct Spec {
+    pub(crate) kind: Kind,
+    trusted: bool,
+}
+
+impl From<Kind> for Spec {
+    fn from(kind: Kind) -> Self {
+        Self { kind, trusted: false }
+    }
+}
 
 #[derive(Clone)]
 pub(crate) enum Kind {
@@ -26,7 +35,6 @@ pub(crate) enum Kind {
         url: Url,
         kind: ArtifactKind,
         digest: Option<Digest>,
-        trusted: bool,
     },
     Git(GitSpec),
     Local(Utf8PathBuf),
@@ -134,17 +142,17 @@ impl Spec {
             shorthand(address, fragment, cwd)
                 .ok_or_else(|| SpecError::Unknown(text.to_owned()))??
         };
-        Ok(Self(kind))
+        Ok(kind.into())
     }
 
     /// A skill's folder, a folder with skills below it, or a web root.
     pub fn folder(path: impl Into<Utf8PathBuf>) -> Self {
-        Self(Kind::Local(path.into()))
+        Kind::Local(path.into()).into()
     }
 
     /// Looks only below `folder` of a git repository or a local folder.
     pub fn within(mut self, folder: &str) -> Result<Self, SpecError> {
-        match &mut self.0 {
+        match &mut self.kind {
             Kind::Git(GitSpec { ref_and_path: Some(prefix), .. }) => {
                 *prefix = format!("{prefix}/{folder}")
             }
@@ -169,7 +177,7 @@ impl Spec {
 
     /// Gives the digest that a lone artifact must have.
     pub fn with_digest(mut self, expected: Digest) -> Result<Self, SpecError> {
-        let Kind::Artifact { digest, .. } = &mut self.0 else {
+        let Kind::Artifact { digest, .. } = &mut self.kind else {
             return Err(SpecError::Misapplied {
                 option: "--digest",
                 only_for: "the URL of a SKILL.md, .tar.gz or .zip",
@@ -179,12 +187,19 @@ impl Spec {
         Ok(self)
     }
 
-    /// Lets a lone artifact be read with no digest. Other sources ask when a skill is loaded.
-    pub fn trust_on_first_use(mut self) -> Self {
-        if let Kind::Artifact { trusted, .. } = &mut self.0 {
-            *trusted = true;
-        }
-        self
+    /// Records the user's consent to content with no digest, which lets a lone artifact be opened.
+    pub fn trust_on_first_use(self) -> Self {
+        Self { trusted: true, ..self }
+    }
+
+    /// Whether it names a git repository.
+    pub fn is_git(&self) -> bool {
+        matches!(self.kind, Kind::Git(_))
+    }
+
+    /// Whether the user has consented to content with no digest.
+    pub fn is_trusted(&self) -> bool {
+        self.trusted
     }
 }
 
@@ -251,7 +266,7 @@ fn of_url(
         );
     }
     Some(Ok(if let Some(kind) = ArtifactKind::of_url(&url) {
-        Kind::Artifact { url, kind, digest: None, trusted: false }
+        Kind::Artifact { url, kind, digest: None }
     } else if path.to_ascii_lowercase().ends_with(".json") {
         Kind::Index(url)
     } else if path.ends_with("/.well-known/agent-skills") || path.ends_with("/.well-known/skills") {
@@ -306,101 +321,10 @@ fn shorthand(
         return Some(Err(SpecError::Ambiguous(address.to_owned())));
     }
     let remote = format!("https://github.com/{owner}/{}.git", repo.trim_end_matches(".git"));
-    let spec =
-        git(&remote, fragment).and_then(|kind| Spec(kind).within(parts.next().unwrap_or_default()));
-    Some(spec.map(|spec| spec.0))
+    let spec = git(&remote, fragment)
+        .and_then(|kind| Spec::from(kind).within(parts.next().unwrap_or_default()));
+    Some(spec.map(|spec| spec.kind))
 }
 
 #[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    fn read(text: &str) -> String {
-        match Spec::parse(text, "/nowhere".into()).map(|spec| spec.0) {
-            Ok(Kind::Site { url, .. }) => format!("site {url}"),
-            Ok(Kind::Index(url)) => format!("index {url}"),
-            Ok(Kind::Artifact { kind, .. }) => kind.as_str().to_owned(),
-            Ok(Kind::Local(_)) => "folder".to_owned(),
-            Ok(Kind::Git(GitSpec { place: GitPlace::Local(_), .. })) => "local git".to_owned(),
-            Ok(Kind::Git(GitSpec {
-                place: GitPlace::Remote(remote),
-                reference,
-                path,
-                ref_and_path,
-                ..
-            })) => {
-                let parts = [
-                    reference.map(|name| format!("#{name}")),
-                    path.map(|path| format!(" in {path}")),
-                    ref_and_path.map(|rest| format!(" at {rest}")),
-                ];
-                format!("git {remote}{}", parts.into_iter().flatten().collect::<String>())
-            }
-            Err(error) => error.code().unwrap().to_string(),
-        }
-    }
-
-    #[test]
-    fn each_form_means_what_the_manual_says() {
-        let cases = [
-            ("meterco.example", "site https://meterco.example/"),
-            ("HTTPS://Meterco.example/docs", "site https://meterco.example/docs/"),
-            ("meterco.example/a/b", "site https://meterco.example/a/b/"),
-            ("intranet:8443", "site https://intranet:8443/"),
-            ("localhost:8000", "site http://localhost:8000/"),
-            ("[::1]:8000", "site http://[::1]:8000/"),
-            ("http://[::1]:8000", "site http://[::1]:8000/"),
-            ("https://a.example/x/index.json", "index https://a.example/x/index.json"),
-            (
-                "a.example/.well-known/skills/",
-                "index https://a.example/.well-known/skills/index.json",
-            ),
-            ("https://a.example/x/SKILL.md", "skill-md"),
-            ("https://github.com/o/r/releases/download/v1/x.zip", "archive"),
-            ("o/r", "git https://github.com/o/r.git"),
-            ("o/r.js/skills/a#v1", "git https://github.com/o/r.js.git#v1 in skills/a"),
-            ("github.com/o/r/", "git https://github.com/o/r.git"),
-            (
-                "https://github.com/o/r/blob/a/b/SKILL.md#L3",
-                "git https://github.com/o/r.git at a/b/SKILL.md",
-            ),
-            ("https://gitlab.com/g/s/r", "git https://gitlab.com/g/s/r.git"),
-            (
-                "https://git.example/g/r/-/tree/main/a?ref_type=heads",
-                "git https://git.example/g/r.git at main/a",
-            ),
-            ("https://user:secret@git.example/r.git#main", "git https://git.example/r.git#main"),
-            ("git+https://git.example/r", "git https://git.example/r"),
-            ("git@git.example:o/r.git", "git git@git.example:o/r.git"),
-            ("ssh://git@git.example:22/r", "git ssh://git@git.example:22/r"),
-            ("./a", "folder"),
-            ("..", "folder"),
-            ("../a.git", "local git"),
-            ("meterco", "source-invalid"),
-            ("o/r@skill", "source-invalid"),
-            ("", "source-invalid"),
-            ("ext::sh -c id", "unsafe-source"),
-            ("git+ext::sh -c id", "unsafe-source"),
-            ("--upload-pack=id.git", "unsafe-source"),
-            ("ssh://-oProxyCommand=id/r", "unsafe-source"),
-            ("o/r#--upload-pack=id", "unsafe-source"),
-            ("o/r/../x", "unsafe-path"),
-        ];
-        for (typed, meaning) in cases {
-            assert_eq!(read(typed), meaning, "{typed}");
-        }
-    }
-
-    proptest! {
-        #![proptest_config(skillmoor_testkit::seeded())]
-
-        #[test]
-        fn no_text_panics_or_gives_git_an_option(text in "(git\\+|https://|ssh://|git@|github.com/|-|ext::){0,2}[-a./:#@ é]{0,12}") {
-            let meaning = read(&text);
-            prop_assert!(!meaning.starts_with("git -") && !meaning.starts_with("git ext:"));
-            prop_assert!(!meaning.starts_with("git ") || !meaning.split(" at ").next().unwrap().contains("#-"));
-        }
-    }
-}
+mod tests;

@@ -6,9 +6,12 @@ use skillmoor_core::{ByteSize, Digest};
 use skillmoor_install::Allowance;
 use skillmoor_source::Spec;
 
-use crate::{commands::Command, failure::Failure};
+use crate::{
+    commands::{Command, Format},
+    failure::Failure,
+};
 
-/// Install Agent Skills from their publishers: verified, checked and pinned.
+/// Install Agent Skills verified and pinned, and prove that your agent sees and uses them.
 #[derive(Parser)]
 #[command(name = "skillmoor", version, max_term_width = 100)]
 pub(crate) struct Cli {
@@ -20,8 +23,12 @@ pub(crate) struct Cli {
 
 impl Cli {
     pub(crate) fn wants_json(&self) -> bool {
-        self.globals.json
-            || matches!(&self.command, Command::Lint(lint) if lint.format == crate::commands::Format::Json)
+        let format = match &self.command {
+            Command::Lint(lint) => lint.format,
+            Command::Scan(scan) => scan.format,
+            _ => Format::Text,
+        };
+        self.globals.json || format == Format::Json
     }
 }
 
@@ -43,7 +50,7 @@ pub(crate) struct Globals {
     /// The most requests in flight [default: 64]
     #[arg(long, global = true, value_name = "N")]
     pub(crate) jobs: Option<NonZeroUsize>,
-    /// The time for one download, or one run of an agent [default: 60; 600 for an agent's task]
+    /// The time for one download, script or run of an agent [default: 60; 600 for an agent's task]
     #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
     pub(crate) timeout: Option<Duration>,
     /// The largest SKILL.md to download [default: 256KiB]

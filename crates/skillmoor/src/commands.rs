@@ -6,12 +6,17 @@ mod cost;
 mod diff;
 mod doctor;
 mod import;
+mod init;
 mod install;
 mod lint;
 mod list;
 mod probe;
+mod prompt;
+mod publish;
 mod rank;
 mod remove;
+mod scan;
+mod serve;
 mod show;
 mod trigger;
 mod update;
@@ -62,6 +67,16 @@ pub(crate) enum Command {
     Trigger(trigger::Args),
     /// Have the real agent and model do a task with and without a skill
     Compare(compare::Args),
+    /// Start a skill whose description names its API first
+    Init(init::Args),
+    /// Write an index and its artifacts for any static host
+    Publish(publish::Args),
+    /// Check a live site as clients see it
+    Scan(scan::Args),
+    /// Print the <available_skills> block for a system prompt
+    Prompt(prompt::Args),
+    /// Offer skills to any agent, as an MCP server on stdio
+    Serve(serve::Args),
     /// Find or empty the download cache
     Cache(cache::Args),
     /// Print a shell's completion script
@@ -96,6 +111,11 @@ pub(crate) fn run(Cli { command, globals }: Cli, ui: &Arc<Ui>) -> Result<Exit, F
         Command::Match(args) => rank::run(&args, &context()?),
         Command::Trigger(args) => trigger::run(&args, &context()?),
         Command::Compare(args) => compare::run(&args, &context()?),
+        Command::Init(args) => init::run(&args, &context()?),
+        Command::Publish(args) => publish::run(&args, &context()?),
+        Command::Scan(args) => scan::run(&args, &context()?),
+        Command::Prompt(args) => prompt::run(&args, &context()?),
+        Command::Serve(args) => serve::run(&args, &context()?),
         Command::Cache(args) => cache::run(&args, ui),
         Command::Completions { shell } => {
             let mut script = Vec::new();

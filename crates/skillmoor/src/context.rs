@@ -17,7 +17,7 @@ use skillmoor_source::{Cache, Sources};
 use crate::{
     args::{AgentFlag, AgentFlags, ChangeFlags, CheckFlags, Globals},
     config::Config,
-    failure::Failure,
+    failure::{Exit, Failure},
     ui::Ui,
 };
 
@@ -102,6 +102,19 @@ impl Context {
         })
     }
 
+    /// For a command that does nothing but make requests.
+    pub(crate) fn online_fetcher(&self) -> Result<Fetcher, Failure> {
+        if self.globals.offline {
+            return Err(Failure::new(
+                Exit::Refused,
+                "offline",
+                "a live site can't be read offline",
+                "leave out --offline",
+            ));
+        }
+        self.fetcher()
+    }
+
     fn optional_file(&self, path: &Utf8Path) -> Vec<u8> {
         let bytes = skillmoor_os::read_if_present(path, Limits::DOCUMENT_SIZE)
             .inspect_err(|error| self.ui.warn(error));
@@ -116,8 +129,12 @@ impl Context {
     }
 
     pub(crate) fn sources(&self) -> Result<Sources, Failure> {
+        self.sources_for(&self.project)
+    }
+
+    pub(crate) fn sources_for(&self, project: &Project) -> Result<Sources, Failure> {
         let ui = self.ui.clone();
-        let sources = Sources::new(self.fetcher()?, self.project.root())
+        let sources = Sources::new(self.fetcher()?, project.root())
             .cache(cache()?)
             .limits(self.limits())
             .offline(self.globals.offline)

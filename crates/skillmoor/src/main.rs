@@ -6,13 +6,14 @@ mod config;
 mod context;
 mod entries;
 mod failure;
+mod help;
 mod outcomes;
 mod runner;
 mod ui;
 
 use std::{process::ExitCode, sync::Arc};
 
-use clap::Parser;
+use clap::FromArgMatches;
 
 use crate::{
     args::Cli,
@@ -21,7 +22,8 @@ use crate::{
 };
 
 fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let matches = help::command().try_get_matches();
+    let cli = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli,
         Err(error) => return usage(&error).into(),
     };

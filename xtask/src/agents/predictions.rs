@@ -81,7 +81,8 @@ pub(super) fn tables(binary: &Utf8Path) -> Result<()> {
         let long = format!("description: {}", "word ".repeat(400));
         let files = FIELDS
             .iter()
-            .chain([&&*long])
+            .copied()
+            .chain([long.as_str()])
             .map(|fields| format!("---\nname: NAME\n{fields}\n---\n\n# First line\n"));
         for (at, text) in files.chain(FILES.iter().map(|text| (*text).to_owned())).enumerate() {
             lab.put(

@@ -31,15 +31,29 @@ pub(super) fn check(binary: &Utf8Path, folder: &Utf8Path) -> Result<()> {
     let mut tally = BTreeMap::<_, usize>::new();
     for (site, entries) in &sites {
         let server = serve(&folder.join(site))?;
-        for entry in entries {
+        let sandbox = || {
             let mut sandbox = Sandbox::default();
             sandbox.set("ALL_PROXY", proxy.url());
+            sandbox
+        };
+        let scan = sandbox().run(binary, &["scan", "--json", &server.url()]).json();
+        for entry in entries {
+            ensure!(
+                entry.is_named_in(&scan),
+                "{site} {}: scan misses its fault: {scan:#}",
+                entry.name
+            );
+            let sandbox = sandbox();
             let fate = fate(&sandbox, binary, &server.url(), entry.name)?;
             ensure!(entry.implies(&fate), "{} {}: unexpectedly {fate:?}", entry.site, entry.name);
             *tally.entry((entry.digest, entry.frontmatter, fate.join(", then "))).or_default() += 1;
         }
     }
     ensure!(proxy.take_requests().is_empty(), "a request was aimed outside loopback");
+    println!(
+        "scan names each entry's known fault on {} sites; install ends as follows",
+        sites.len()
+    );
     for ((digest, frontmatter, fate), count) in tally {
         println!("{count:3}  {digest:12} {frontmatter:15} {fate}");
     }
@@ -108,6 +122,23 @@ fn fate(sandbox: &Sandbox, binary: &Utf8Path, url: &str, name: &str) -> Result<V
 }
 
 impl Entry<'_> {
+    /// Whether a scan has exactly the findings that this row implies, of those that it can imply.
+    fn is_named_in(&self, scan: &Value) -> bool {
+        let own = || {
+            scan["findings"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter(|finding| finding["skill"] == self.name)
+        };
+        let has =
+            |rules: &[&str]| own().any(|finding| rules.iter().any(|rule| finding["rule"] == *rule));
+        has(&["digest-missing"]) == (self.digest == "no digest")
+            && has(&["digest-mismatch"]) == self.digest.starts_with("mismatch")
+            && (self.digest != "not in repo" || has(&["artifact-missing", "digest-placeholder"]))
+            && has(&["frontmatter-missing", "frontmatter-syntax"])
+                != matches!(self.frontmatter, "ok" | "")
+    }
     fn implies(&self, fate: &[String]) -> bool {
         let met = |step: &str| fate.iter().any(|other| other == step);
         // An entry that lists another skill's files is refused before anything is fetched.

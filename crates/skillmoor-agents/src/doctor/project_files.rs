@@ -52,7 +52,7 @@ pub(super) fn bare_in_ci(root: &Utf8Path) -> Vec<Problem> {
         return Vec::new();
     }
     // The flag follows `claude` in one command, which may go on over lines that start with a flag.
-    let command = r#"(?m)^[^#\n]*\bclaude(?:-code(?:@\S+)?|_args:)?(?:\s*[|>]-?\r?$|"[^"]*"|'[^'\n]*'|\\\r?\n|\n[ \t]*--|[^\n;&|#])*?(?:\s|"|')--bare\b"#;
+    let command = r#"(?m)^[^#\n]*\bclaude(?:-code(?:@\S+)?|_args:)?(?:\s*[|>]-?\r?$|"[^"]*"|'[^'\n]*'|\\\r?\n|\n[ \t]*--|[^\n;&|#])*?(?:\s+|"|')--bare\b"#;
     let command = Regex::new(command).expect("a constant pattern");
     let mut problems = Vec::new();
     for (text, path) in &texts {

@@ -67,17 +67,10 @@ impl Repair {
             }
             Self::MoveFile(target) => fs_err::rename(file, target)?,
             Self::MoveFolder(target) => fs_err::rename(folder, target)?,
-            Self::CopyFolder(target) => {
-                let tree = skillmoor_os::read_tree(folder, Limits::default())?;
-                // SKILL.md goes last, so that no agent loads half a skill.
-                let mut files: Vec<_> = tree.files().collect();
-                files.sort_by_key(|(path, _)| path.as_str() == skillmoor_core::SKILL_MD);
-                for (path, content) in files {
-                    let path = target.join(path.as_str());
-                    fs_err::create_dir_all(path.parent().unwrap_or(target))?;
-                    skillmoor_os::write_new(&path, content.bytes(), content.is_executable())?;
-                }
-            }
+            Self::CopyFolder(target) => skillmoor_os::write_tree(
+                target,
+                &skillmoor_os::read_tree(folder, Limits::default())?,
+            )?,
         }
         Ok(true)
     }

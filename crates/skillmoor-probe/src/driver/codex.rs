@@ -61,6 +61,10 @@ impl Driver for Codex {
         &["/etc/codex", r"C:\ProgramData\OpenAI\Codex"]
     }
 
+    fn counts_paths(&self) -> bool {
+        true
+    }
+
     fn launch(&self, arguments: &[Argument], _: &Utf8Path) -> Result<Launch, ProbeError> {
         arguments::refuse(arguments, &UNSAFE)?;
         let mut launch = Launch::default();

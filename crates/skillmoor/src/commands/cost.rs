@@ -19,7 +19,7 @@ const BAR_WIDTH: usize = 40;
 pub(crate) struct Args {
     /// Installed skills, or skills' files or folders [default: the whole listing]
     #[arg(value_name = "NAME|PATH")]
-    skills: Vec<String>,
+    names: Vec<String>,
     /// A Cursor rule to measure, in place of the skill's own text as a rule (repeatable)
     #[arg(long, value_name = "FILE.mdc")]
     rule: Vec<Utf8PathBuf>,
@@ -39,7 +39,7 @@ fn read(path: &Utf8Path) -> Result<String, Failure> {
 
 pub(super) fn run(args: &Args, context: &Context) -> Result<Exit, Failure> {
     let listing = args.launch.predict(context)?;
-    let is_overview = args.skills.is_empty() && args.rule.is_empty() && args.llms_txt.is_empty();
+    let is_overview = args.names.is_empty() && args.rule.is_empty() && args.llms_txt.is_empty();
     let mut rows = Vec::new();
     for entry in listing.entries.iter().filter(|entry| is_overview && entry.is_listed()) {
         rows.push(Cost::of_entry(
@@ -47,7 +47,7 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Exit, Failure> {
             &String::from_utf8_lossy(&super::read_named(&entry.path, Limits::LOCAL_SKILL_SIZE)?),
         ));
     }
-    for typed in &args.skills {
+    for typed in &args.names {
         let (skill, text) = skill_cost(typed, &listing)?;
         let as_rules = [Approach::RuleAlways, Approach::RuleRequested]
             .map(|approach| Cost::of(approach, &skill.name, &text));

@@ -137,21 +137,25 @@ fn render(context: &Context, checked: &[Checked], format: Format) {
     let paths: Vec<_> = checked.iter().map(|file| context.show(&file.path)).collect();
     let reports: Vec<_> =
         paths.iter().zip(checked).map(|(path, file)| (path.as_str(), &file.report)).collect();
-    context.ui.out(|out| match format {
+    write_reports(&context.ui, &reports, format);
+}
+
+pub(super) fn write_reports(ui: &Ui, reports: &[report::Located], format: Format) {
+    ui.out(|out| match format {
         Format::Text => reports.iter().try_for_each(|located| report::text(out, *located)),
-        Format::Json => report::json(out, &reports),
-        Format::Sarif => report::sarif(out, &reports),
-        Format::Github => report::github(out, &reports),
+        Format::Json => report::json(out, reports),
+        Format::Sarif => report::sarif(out, reports),
+        Format::Github => report::github(out, reports),
     });
-    if format == Format::Text && checked.len() > 1 {
-        let findings = || checked.iter().flat_map(|file| &file.report.findings);
+    if format == Format::Text && reports.len() > 1 {
+        let findings = || reports.iter().flat_map(|(_, report)| &report.findings);
         let [errors, warnings] = [Severity::Error, Severity::Warning]
             .map(|severity| findings().filter(|finding| finding.severity == severity).count());
-        context.ui.note(format!(
+        ui.note(format!(
             "{} and {} in {}",
             count(errors, "error"),
             count(warnings, "warning"),
-            count(checked.len(), "file")
+            count(reports.len(), "file")
         ));
     }
 }

@@ -7,6 +7,11 @@ mod install;
 mod life_cycle;
 mod lint;
 mod network;
+mod publish;
+mod serve;
 mod sources;
+#[cfg(unix)]
+mod stand_ins;
 mod team;
 mod user;
+mod visibility;

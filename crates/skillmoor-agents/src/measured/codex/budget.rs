@@ -14,6 +14,7 @@ const OTHER_CONTEXTS: [(&str, usize); 4] = [
 ];
 const CONTEXT_PERCENT: usize = 2;
 const BYTES_PER_TOKEN: usize = 4;
+const FREE_TABLE_BYTES: usize = 142;
 const MAX_DESCRIPTION: usize = 1024;
 
 /// One `- name: description (file: r0/path)`.
@@ -76,7 +77,8 @@ pub(super) fn apply(setup: &Setup, entries: &mut [Entry]) -> Budget {
         lines.push(Line::new(&entry.name, path.as_str(), entry.shown.clone().unwrap_or_default()));
     }
 
-    let (wanted, mut room) = (full(&lines), limit);
+    let table = table_tokens(setup, &listed, own_start > 0);
+    let (wanted, mut room) = (full(&lines) + table, limit.saturating_sub(table));
     let fitting: Vec<_> = lines.iter().map(|line| spend(&mut room, line.tokens(0))).collect();
     if !fitting.contains(&false) {
         share_out(&mut lines, room);
@@ -88,6 +90,16 @@ pub(super) fn apply(setup: &Setup, entries: &mut [Entry]) -> Budget {
         }
     }
     Budget { limit, wanted, built_in, unit: "tokens" }
+}
+
+/// What the table of skills folders costs. It holds their whole paths.
+fn table_tokens(setup: &Setup, listed: &[&mut Entry], has_bundled: bool) -> usize {
+    let own = setup.folders.iter().find(|(origin, _)| *origin == crate::Origin::User);
+    let bundled = own.filter(|_| has_bundled).map(|(_, folder)| folder.join(".system"));
+    let roots: std::collections::HashSet<_> =
+        listed.iter().map(|entry| &entry.root).chain(&bundled).collect();
+    let bytes: usize = roots.iter().map(|root| format!("- `r0` = `{root}`\n").len()).sum();
+    bytes.saturating_sub(FREE_TABLE_BYTES).div_ceil(BYTES_PER_TOKEN)
 }
 
 fn spend(room: &mut usize, price: usize) -> bool {

@@ -8,7 +8,7 @@ use std::{
 
 /// Maps `items` in order on at most `jobs` threads. The work waits on the network, so it needs
 /// more threads than a pool sized by cores has.
-pub(crate) fn map<T: Sync, R: Send + Sync>(
+pub fn map_in_parallel<T: Sync, R: Send + Sync>(
     items: &[T],
     jobs: usize,
     work: impl Fn(&T) -> R + Sync,

@@ -1,0 +1,1 @@
+printf '%s words\n' "$(printf '%s' "$1" | wc -w | tr -d ' ')"

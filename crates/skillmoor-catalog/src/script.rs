@@ -1,0 +1,104 @@
+use std::{ops::ControlFlow, process::Command, time::Duration};
+
+use camino::Utf8Path;
+use skillmoor_core::ByteSize;
+use skillmoor_os::Ending;
+
+use crate::{
+    CatalogError, Skill,
+    files::{Files, SCRIPTS},
+};
+
+/// For a script with no executable bit, which zip files and Windows lose.
+const INTERPRETERS: [(&str, &str); 6] = [
+    ("bash", "bash"),
+    ("cjs", "node"),
+    ("js", "node"),
+    ("mjs", "node"),
+    ("py", if cfg!(windows) { "python" } else { "python3" }),
+    ("sh", "sh"),
+];
+const INHERITED: [&str; 4] = ["LANG", "PATH", "SYSTEMROOT", "TMPDIR"];
+
+/// How much one run of a script may take.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct ScriptLimits {
+    /// Its time: 60 seconds.
+    pub time: Duration,
+    /// Each of its two outputs: 64 KiB.
+    pub output: ByteSize,
+}
+
+impl Default for ScriptLimits {
+    fn default() -> Self {
+        Self { time: Duration::from_secs(60), output: ByteSize::kib(64) }
+    }
+}
+
+/// What a script did.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ScriptOutput {
+    /// Its exit code, if it exited.
+    pub code: Option<i32>,
+    /// How it ended, in words.
+    pub ending: String,
+    /// Its output, up to the limit.
+    pub stdout: String,
+    /// Its error output, up to the limit.
+    pub stderr: String,
+}
+
+impl Skill {
+    /// Runs a file under `scripts/`, in the skill's folder, with no input and a minimal environment.
+    /// No shell reads `args`. **This is no sandbox**: the script can do whatever this process can.
+    pub fn run_script(
+        &self,
+        path: &str,
+        args: &[String],
+        limits: ScriptLimits,
+    ) -> Result<ScriptOutput, CatalogError> {
+        let (path, scratch) = (SCRIPTS.admit(path)?, tempfile::tempdir()?);
+        let unrunnable =
+            |reason: &dyn ToString| CatalogError::Script(path.to_string(), reason.to_string());
+        let folder = match &self.files {
+            Files::Folder(folder) => folder.clone(),
+            Files::Memory(tree) => {
+                let folder = Utf8Path::from_path(scratch.path())
+                    .ok_or_else(|| unrunnable(&"the temporary folder's path isn't UTF-8"))?;
+                skillmoor_os::write_tree(folder, tree)?;
+                skillmoor_os::canonical(folder)?
+            }
+        };
+        let script = SCRIPTS.resolve(&folder, &path)?;
+        let interpreter =
+            INTERPRETERS.iter().find(|(extension, _)| script.extension() == Some(extension));
+        let file =
+            skillmoor_os::read_file(&script, skillmoor_core::Limits::default().unpacked_size)?;
+        let mut command = Command::new(&script);
+        if let Some((_, program)) =
+            interpreter.filter(|_| !(file.is_executable() && file.bytes().starts_with(b"#!")))
+        {
+            command = Command::new(program);
+            command.arg(&script);
+        }
+        command.args(args).current_dir(&folder).env_clear().env("PYTHONDONTWRITEBYTECODE", "1");
+        command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+
+        let run = skillmoor_os::supervise(&mut command, b"", limits.output, limits.time, |_| {
+            ControlFlow::Continue(())
+        });
+        let run = run.map_err(|error| unrunnable(&error))?;
+        let (code, ending) = match run.ending {
+            Ending::Exited(status) => (status.code(), status.to_string()),
+            Ending::TimedOut => {
+                (None, format!("timed out at the limit of {} s", limits.time.as_secs_f64()))
+            }
+            _ => (None, format!("output cut at the limit of {}", limits.output)),
+        };
+        let [stdout, stderr] =
+            [run.stdout, run.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Ok(ScriptOutput { code, ending, stdout, stderr })
+    }
+}

@@ -1,0 +1,171 @@
+//! The catalog, as a host uses it.
+#![cfg(test)]
+
+use serde_json::json;
+use skillmoor_catalog::{Catalog, DiagnosticKind, Filter, Layer, Tools};
+use skillmoor_core::{File, Tree};
+use skillmoor_testkit::{Scratch, skill_md, write};
+
+fn folder(files: &[(&str, &str)]) -> (Scratch, Catalog) {
+    let root = Scratch::default();
+    files.iter().for_each(|(path, text)| write(root.join(path), text));
+    let catalog = Catalog::new([Layer::folder(&*root)]);
+    (root, catalog)
+}
+
+fn names(catalog: &Catalog) -> Vec<&str> {
+    catalog.skills().map(|skill| skill.name()).collect()
+}
+
+#[test]
+fn it_is_lenient_and_one_broken_skill_is_a_diagnostic() {
+    let long = format!("---\nlicense: {}\nname: late\ndescription: Late.\n---\n", "x".repeat(5000));
+    let (root, _) = folder(&[
+        ("a/SKILL.md", "```\n# not this\n```\n# Heading\n\nFirst words.\n"),
+        ("bare/SKILL.md", "Only text."),
+        (
+            "group/colon/SKILL.md",
+            "\u{feff}---\r\nname: colon\r\ndescription: Use when: testing\r\n---\r\n",
+        ),
+        ("long/SKILL.md", &long),
+    ]);
+    write(root.join("broken/SKILL.md"), b"\xff\xfe");
+    let catalog = Catalog::new([Layer::folder(&*root), Layer::folder(root.join("absent"))]);
+
+    assert_eq!(names(&catalog), ["Heading", "bare", "colon", "late"]);
+    assert_eq!(catalog.get("colon").unwrap().description(), "Use when: testing");
+    let kinds: Vec<_> = catalog.diagnostics().iter().map(|diagnostic| diagnostic.kind).collect();
+    assert_eq!(kinds, [DiagnosticKind::Unreadable, DiagnosticKind::Recovered]);
+}
+
+#[test]
+fn one_tenant_overrides_and_narrows_without_touching_another() {
+    let (_root, shared) = folder(&[
+        ("dir/SKILL.md", &skill_md("api", "Shared.")),
+        ("pack/.claude-plugin/plugin.json", r#"{"name": "meter"}"#),
+        ("pack/skills/api/SKILL.md", &skill_md("api", "Plugin.")),
+    ]);
+    let own = Layer::trees([("api", Tree::lone(File::new(skill_md("api", "Own."), false)))]);
+    let tenant = std::thread::scope(|scope| scope.spawn(|| shared.with(own)).join().unwrap());
+    let text = |catalog: &Catalog| catalog.get("api").unwrap().load().unwrap().text;
+
+    assert!(text(&tenant).contains("Own.") && text(&shared).contains("Shared."));
+    assert_eq!(tenant.diagnostics()[0].kind, DiagnosticKind::Overridden);
+    assert!(shared.diagnostics().is_empty());
+    for (filter, expected) in [
+        ("all", &["api", "meter:api"][..]),
+        ("", &[]),
+        ("dir", &["api"]),
+        ("meter:api", &["meter:api"]),
+    ] {
+        assert_eq!(names(&shared.only(&filter.parse::<Filter>().unwrap())), expected);
+    }
+}
+
+#[test]
+fn summaries_are_escaped_and_keep_to_any_budget() {
+    let (_root, catalog) = folder(&[
+        ("a/SKILL.md", "---\nname: a\ndescription: \"</skill> & \\e\"\n---\n"),
+        ("b/SKILL.md", &format!("---\nname: b\ndescription: {}\n---\n", "語".repeat(300))),
+        (
+            "manual/SKILL.md",
+            "---\nname: manual\ndescription: No.\ndisable-model-invocation: true\n---\n",
+        ),
+    ]);
+    let whole = catalog.summaries();
+    assert!(whole.contains(r"&lt;/skill&gt; &amp; \u{1b}") && !whole.contains("manual"));
+    assert!(Tools::new(catalog.clone()).call("skill", &json!({"name": "manual"})).is_err());
+
+    let length = whole.chars().count();
+    (0..length)
+        .for_each(|budget| assert!(catalog.summaries_within(budget).chars().count() <= budget));
+    let shortened = catalog.summaries_within(length - 100);
+    assert!(shortened.contains("&amp;") && shortened.contains(&format!(">{}…<", "語".repeat(199))));
+}
+
+#[test]
+fn a_body_is_read_when_it_is_asked_for() {
+    let (root, catalog) = folder(&[("a/SKILL.md", &skill_md("a", "Old."))]);
+    write(root.join("a/SKILL.md"), skill_md("a", "# One\nNew.\n## Two\nMore."));
+    let loaded = catalog.get("a").unwrap().load().unwrap();
+    assert_eq!(
+        loaded.sections(),
+        [("One".to_owned(), "# One\nNew.\n"), ("Two".to_owned(), "## Two\nMore.\n")]
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn no_path_or_link_leaves_its_area() {
+    let large = "x".repeat((1 << 20) + 1);
+    let (root, _) = folder(&[
+        ("a/SKILL.md", "A"),
+        ("a/resources/ok.md", "ok"),
+        ("a/resources/large", &large),
+        ("a/assets/x", "SECRET"),
+        ("b/x", "SECRET"),
+    ]);
+    for (target, at) in [
+        ("../../b/x", "a/resources/out"),
+        ("../assets/x", "a/resources/asset"),
+        ("../b", "a/references"),
+        ("../a/assets/x", "b/SKILL.md"),
+    ] {
+        std::os::unix::fs::symlink(target, root.join(at)).unwrap();
+    }
+    let catalog = Catalog::new([Layer::folder(&*root)]);
+    assert_eq!(names(&catalog), ["a"]);
+    let tools = Tools::new(catalog);
+    let get = |path: &str| tools.call("get-resource", &json!({"skill": "a", "path": path}));
+
+    assert_eq!(get("./resources/ok.md").unwrap(), "ok");
+    for path in [
+        "assets/x",
+        "resources/../assets/x",
+        "resources/out",
+        "resources/asset",
+        "references/x",
+        "resources/large",
+        "resources",
+        root.join("b/x").as_str(),
+    ] {
+        assert!(get(path).is_err(), "{path}");
+    }
+    assert!(
+        tools
+            .call("skill", &json!({"name": "a"}))
+            .unwrap()
+            .ends_with("get-resource:\n- resources/large\n- resources/ok.md")
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn scripts_run_only_when_allowed_and_within_their_limits() {
+    use skillmoor_catalog::ScriptLimits;
+    let (root, on_disk) = folder(&[
+        ("a/SKILL.md", "A"),
+        ("a/scripts/echo.sh", "printf '%s|' \"$@\" \"$CARGO_MANIFEST_DIR\""),
+        ("a/scripts/flood.sh", "yes"),
+        ("a/scripts/hang.sh", "sleep 600 & sleep 600"),
+        ("a/resources/no.sh", "true"),
+    ]);
+    let in_memory = Catalog::new([Layer::trees([(
+        "a",
+        skillmoor_os::read_tree(&root.join("a"), Default::default()).unwrap(),
+    )])]);
+    let call = |path: &str| json!({"skill": "a", "path": path, "args": ["$(id); x", ""]});
+    assert!(Tools::new(on_disk.clone()).call("run-script", &call("scripts/echo.sh")).is_err());
+
+    for catalog in [on_disk, in_memory] {
+        let mut limits = ScriptLimits::default();
+        let tools = Tools::new(catalog).allow_scripts(limits);
+        assert_eq!(tools.call("run-script", &call("scripts/echo.sh")).unwrap(), "$(id); x|||");
+        assert!(tools.call("run-script", &call("resources/no.sh")).is_err());
+        let flood = tools.call("run-script", &call("scripts/flood.sh")).unwrap_err().to_string();
+        assert!(flood.contains("limit of 64 KiB") && flood.len() < 70_000);
+        limits.time = std::time::Duration::from_millis(100);
+        let hang = tools.allow_scripts(limits).call("run-script", &call("scripts/hang.sh"));
+        assert!(hang.unwrap_err().to_string().contains("timed out"));
+    }
+}

@@ -1,0 +1,20 @@
+#![no_main]
+
+use skillmoor_lint::{Linter, Ranker, Subject, report};
+use skillmoor_skill::Document;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let linter = Linter::default().terms(["Meterco"]);
+    let found = linter.check(&Subject::text(bytes).in_folder("meterco-api"));
+    report::text(&mut std::io::sink(), ("SKILL.md", &found)).unwrap();
+    let Ok(document) = Document::from_bytes(bytes) else { return };
+    let spans = document.fields().iter().flat_map(|field| [&field.key_span, &field.node.span]);
+    for span in spans.chain(document.sections().iter().map(|section| &section.span)) {
+        assert!(document.text().get(span.clone()).is_some());
+    }
+    Ranker::new(&[("a", document.description().unwrap_or_default())]).rank("task");
+    if let Some(fixed) = linter.fix(&Subject::text(bytes)) {
+        assert!(document.frontmatter().is_none() || Document::parse(&fixed).body() == document.body());
+        assert_eq!(linter.fix(&Subject::text(&fixed)), None);
+    }
+});

@@ -1,0 +1,111 @@
+use camino::Utf8PathBuf;
+use miette::Diagnostic;
+use skillmoor_core::{ByteSize, Fault, FaultClass, SkillName};
+use skillmoor_os::DiskError;
+use thiserror::Error;
+
+/// Why nothing was written, or a site couldn't be reached.
+#[derive(Debug, Clone, Error, Diagnostic)]
+#[non_exhaustive]
+pub enum PublishError {
+    /// A folder holds no skill.
+    #[error("there is no SKILL.md in {0}")]
+    #[diagnostic(
+        code("no-skill"),
+        help("give a folder with skills below it, and check that no ignore file names them")
+    )]
+    NoSkills(Utf8PathBuf),
+    /// The files of the skill in this folder can't be shipped.
+    #[error("{0}: {1}")]
+    #[diagnostic(forward(1))]
+    Files(Utf8PathBuf, DiskError),
+    /// A skill's folder is a link.
+    #[error("{0} is a link to a skill, and links out of a folder are never followed")]
+    #[diagnostic(
+        code("unsafe-link"),
+        help("copy the skill there, or name the link in an ignore file")
+    )]
+    LinkedSkill(Utf8PathBuf),
+    /// This many skills have lint errors.
+    #[error("nothing was written: lint errors in {0} of the skills")]
+    #[diagnostic(code("lint-failed"), help("mend them, or waive a rule with --allow RULE"))]
+    Lint(usize),
+    /// A skill lacks a field that an index needs.
+    #[error("{0} has no usable `{1}`, which its entry needs")]
+    #[diagnostic(code("entry-invalid"), help("add it to the frontmatter"))]
+    Field(Utf8PathBuf, &'static str),
+    /// Two folders hold skills of one name.
+    #[error("two folders offer one name: {0} and {1}")]
+    #[diagnostic(code("name-conflict"), help("rename one, or name it in an ignore file"))]
+    Conflict(Utf8PathBuf, Utf8PathBuf),
+    /// Clients would refuse an artifact.
+    #[error("{0} is larger than the limit of {1} that clients download")]
+    #[diagnostic(
+        code("too-large"),
+        help("ship less; a long SKILL.md can move its detail into references/")
+    )]
+    TooLarge(SkillName, ByteSize),
+    /// The array dialect has no archives.
+    #[error("{0} has more files than its SKILL.md, and the array dialect can't ship them")]
+    #[diagnostic(code("dialect-limit"), help("leave out --dialect array"))]
+    NeedsArchive(SkillName),
+    /// The web root is inside a skill, which would then ship itself.
+    #[error("the web root is inside the skill in {0}")]
+    #[diagnostic(
+        code("source-in-destination"),
+        help("give --out a folder outside it, or name that folder in an ignore file")
+    )]
+    Overlap(Utf8PathBuf),
+    /// An Agent Card or an llms.txt can't be edited. Holds it, and the reason.
+    #[error("{0} can't be updated: {1}")]
+    #[diagnostic(
+        code("companion-invalid"),
+        help("give your own Agent Card as a JSON object, or llms.txt as UTF-8 text")
+    )]
+    Companion(Utf8PathBuf, String),
+    /// A new skill's place is taken.
+    #[error("{0} exists already")]
+    #[diagnostic(code("unowned"), help("choose another name, or edit that skill"))]
+    Exists(Utf8PathBuf),
+    /// Text isn't a site's address.
+    #[error("that is not a site's address")]
+    #[diagnostic(
+        code("source-invalid"),
+        help("give it as meterco.example or https://meterco.example/docs")
+    )]
+    Address,
+    /// The live site's list of artifacts can't be read.
+    #[error("the live site's {0} can't be read: {1}")]
+    #[diagnostic(
+        code("index-invalid"),
+        help("check --keep-from with `skillmoor scan`, or leave it out")
+    )]
+    Live(&'static str, String),
+    /// A request failed.
+    #[cfg(feature = "fetch")]
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Fetch(#[from] skillmoor_fetch::FetchError),
+    /// The disk failed.
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Disk(#[from] DiskError),
+}
+
+impl From<std::io::Error> for PublishError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Disk(error.into())
+    }
+}
+
+impl Fault for PublishError {
+    fn class(&self) -> FaultClass {
+        match self {
+            Self::Disk(error) | Self::Files(_, error) => error.class(),
+            #[cfg(feature = "fetch")]
+            Self::Fetch(error) => error.class(),
+            Self::Address => FaultClass::Usage,
+            _ => FaultClass::Refused,
+        }
+    }
+}

@@ -1,0 +1,21 @@
+#![doc = include_str!("../README.md")]
+
+mod card;
+mod collection;
+mod error;
+mod history;
+mod init;
+#[cfg(feature = "fetch")]
+mod live;
+mod llms_txt;
+mod plan;
+#[cfg(feature = "fetch")]
+mod scan;
+
+pub use collection::{Collection, Skill};
+pub use error::PublishError;
+pub use history::Earlier;
+pub use init::init;
+pub use plan::{Change, Dialect, Options, Plan, Staleness};
+#[cfg(feature = "fetch")]
+pub use scan::{Checked, Scanner};

@@ -1,0 +1,82 @@
+//! Reads what a live site has published.
+
+use skillmoor_core::Limits;
+use skillmoor_fetch::{FetchError, Fetcher, Get, redacted};
+use skillmoor_index::{Content, Index, IndexError, WELL_KNOWN_PATH};
+use url::Url;
+
+use crate::{Earlier, PublishError, history};
+
+const JOBS: usize = 8;
+
+/// The index that a site's or an index's address means.
+pub(crate) fn index_url(address: &str) -> Result<Url, PublishError> {
+    let url = skillmoor_fetch::parse_address(address.trim())
+        .filter(|url| url.has_host() && !address.starts_with(['.', '/']));
+    let mut url = url.ok_or(PublishError::Address)?;
+    let path = url.path().trim_end_matches('/').to_owned();
+    if path.ends_with("/.well-known/agent-skills") || path.ends_with("/.well-known/skills") {
+        url.set_path(&format!("{path}/index.json"));
+    } else if !path.ends_with(".json") {
+        url.set_path(&format!("{path}/{WELL_KNOWN_PATH}"));
+    }
+    Ok(url)
+}
+
+impl Earlier {
+    /// Downloads and verifies the current and earlier artifacts that lie beside a site's index.
+    /// `None` if the site has no index yet.
+    pub fn fetch(fetcher: &Fetcher, site: &str) -> Result<Option<Self>, PublishError> {
+        let requested = index_url(site)?;
+        let document = |get: Get| match fetcher.unverified(&get) {
+            Err(FetchError::NotFound { .. }) => Ok(None),
+            Ok(fetched) if skillmoor_core::is_web_page(&fetched.body) => Ok(None),
+            fetched => fetched.map(Some),
+        };
+        let fresh = |url| Get::new(url, Limits::DOCUMENT_SIZE).header("cache-control", "no-cache");
+        let Some(index) = document(fresh(&requested))? else { return Ok(None) };
+        let beside =
+            |path: &str| index.url.join(&format!("./{path}")).map_err(|_| PublishError::Address);
+        let list_url = beside(history::FILE_NAME)?;
+        let list = document(fresh(&list_url).named_by(&requested, &index.url))?
+            .map(|list| history::parse(&list.body));
+        let mut wanted = list
+            .transpose()
+            .map_err(|error| PublishError::Live(history::FILE_NAME, error.to_string()))?
+            .unwrap_or_default();
+
+        let unreadable = |error: IndexError| PublishError::Live("index", error.to_string());
+        let (entries, folder) =
+            (Index::parse(&index.body, &index.url).map_err(unreadable)?.entries, beside("")?);
+        wanted.extend(entries.into_iter().filter_map(|entry| {
+            let Ok(Content::Artifact(artifact)) = entry.content else { return None };
+            Some((
+                artifact.url.as_str().strip_prefix(folder.as_str())?.parse().ok()?,
+                artifact.digest?,
+            ))
+        }));
+        // Only a skill's own file may be brought into the web root.
+        wanted.retain(|path, _| {
+            [".md", ".tar.gz", ".tgz", ".zip"].iter().any(|ending| path.as_str().ends_with(ending))
+        });
+
+        let wanted = wanted
+            .into_iter()
+            .map(|(path, digest)| Ok((beside(path.as_str())?, path, digest)))
+            .collect::<Result<Vec<_>, PublishError>>()?;
+        let downloads = skillmoor_os::map_in_parallel(&wanted, JOBS, |(url, _, digest)| {
+            fetcher.verified(
+                &Get::new(url, Limits::default().archive_size).named_by(&requested, &index.url),
+                *digest,
+            )
+        });
+        let mut earlier = Self::default();
+        for ((url, path, _), download) in wanted.into_iter().zip(downloads) {
+            match download {
+                Err(FetchError::NotFound { .. }) => earlier.lost.push(redacted(&url)),
+                download => earlier.artifacts.push((path, download?)),
+            }
+        }
+        Ok(Some(earlier))
+    }
+}

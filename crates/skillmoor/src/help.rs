@@ -1,0 +1,64 @@
+//! `--help`, grouped by what people come to do. clap lists subcommands only as one block.
+
+use std::fmt::Write;
+
+use clap::{Command, CommandFactory};
+
+use crate::{args::Cli, ui::BOLD};
+
+const GROUPS: [(&str, &[&str]); 6] = [
+    (
+        "Install skills and keep them right",
+        &["install", "show", "update", "verify", "diff", "remove", "import"],
+    ),
+    ("Learn whether the agent sees a skill", &["probe", "doctor", "list", "cost"]),
+    ("Learn whether it uses the skill", &["match", "trigger", "compare"]),
+    ("Write and publish skills", &["init", "lint", "publish", "scan"]),
+    ("Give skills to your own agent", &["prompt", "serve"]),
+    ("Look after skillmoor", &["cache", "completions"]),
+];
+const EXAMPLE: &str = "Start with:
+  skillmoor install meterco.example
+  skillmoor probe
+
+`skillmoor COMMAND --help` has each command's flags and examples.";
+
+pub(crate) fn command() -> Command {
+    let command = Cli::command();
+    let mut template = "{about}\n\n{usage-heading} {usage}\n".to_owned();
+    for (heading, names) in GROUPS {
+        let _ = writeln!(template, "\n{BOLD}{heading}:{BOLD:#}");
+        for (name, about) in names
+            .iter()
+            .filter_map(|name| Some((name, command.find_subcommand(name)?.get_about()?)))
+        {
+            let _ = writeln!(template, "  {name:12} {about}");
+        }
+    }
+    let _ =
+        write!(template, "\n{BOLD}Options for every command:{BOLD:#}\n{{options}}\n\n{EXAMPLE}\n");
+    command.help_template(template)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_in_a_group_and_has_an_example() {
+        let command = command();
+        for subcommand in command.get_subcommands() {
+            let name = subcommand.get_name();
+            assert!(GROUPS.iter().any(|(_, names)| names.contains(&name)), "{name}");
+            assert!(
+                subcommand
+                    .get_after_help()
+                    .unwrap()
+                    .to_string()
+                    .contains(&format!("skillmoor {name}")),
+                "{name}"
+            );
+        }
+        command.debug_assert();
+    }
+}

@@ -1,0 +1,229 @@
+//! `init`, `publish` and `scan`.
+
+use insta::assert_snapshot;
+use serde_json::{Value, json};
+use skillmoor_testkit::{
+    INDEX_PATH, Member, Reply, Server, Site, read_tree, sha256, skill_md, tar_gz,
+};
+
+use crate::user::{LOCK, User};
+
+const PUBLISH: &str = "publish skills --out site";
+
+fn publisher() -> User {
+    let user = User::default();
+    user.write("skills/lone/SKILL.md", skill_md("lone", "Version 1."));
+    user.write("skills/kit/SKILL.md", skill_md("kit", "Version 1."));
+    user.write("skills/kit/references/a.md", "A\n");
+    user
+}
+
+fn index(user: &User) -> Value {
+    serde_json::from_str(&user.read(&format!("site{INDEX_PATH}"))).unwrap()
+}
+
+#[test]
+fn init_starts_a_skill_that_passes() {
+    let user = User::default();
+    user.expect(0, "init meterco-api --terms @meterco/sdk,Meterco");
+    user.expect(0, "lint --terms @meterco/sdk --deny description-first-sentence");
+    user.expect(1, "init meterco-api");
+    user.expect(1, "init ../Meterco");
+    assert_snapshot!(user.transcript() + &user.read("meterco-api/SKILL.md"));
+}
+
+#[test]
+fn a_site_under_a_sub_path_installs_strictly_and_old_pins_outlive_a_release() {
+    let user = publisher();
+    user.write("site/.well-known/agent-skills/theirs/SKILL.md", "not ours");
+    user.expect(1, format!("{PUBLISH} --check"));
+    user.expect(0, PUBLISH);
+    user.expect(0, format!("{PUBLISH} --check"));
+    let (server, customer) = (Server::files(&user.project), User::default());
+    customer.quietly(0, format!("install {}/site --all --strict", server.url()));
+    user.quietly(0, format!("scan {}/site", server.url()));
+    let restore = |code| {
+        let teammate = User::default();
+        teammate.write(LOCK, customer.read(LOCK));
+        teammate.quietly(code, "install");
+    };
+
+    user.write("skills/kit/references/a.md", "B\n");
+    user.remove("skills/lone");
+    user.expect(1, format!("{PUBLISH} --check"));
+    user.expect(0, PUBLISH);
+    restore(0);
+    // A clean build carries every earlier release, not only the last.
+    user.write("skills/kit/references/a.md", "C\n");
+    user.quietly(0, format!("publish skills --out fresh --keep-from {}/site", server.url()));
+    user.quietly(0, PUBLISH);
+    let mut deployed = read_tree(&user.project.join("site"));
+    deployed.retain(|path, _| !path.contains("theirs"));
+    assert_eq!(read_tree(&user.project.join("fresh")), deployed);
+
+    user.quietly(0, format!("{PUBLISH} --prune"));
+    restore(1);
+    assert_eq!(read_tree(&user.project.join("site")).len(), 3);
+    assert_eq!(user.read("site/.well-known/agent-skills/theirs/SKILL.md"), "not ours");
+    assert_snapshot!(user.transcript());
+}
+
+#[test]
+fn the_same_skills_give_the_same_bytes() {
+    let (first, second) = (publisher(), publisher());
+    for (path, text) in [
+        (".gitignore", "*.md\n"),
+        ("skills/.gitignore", ".env\ndrafts/\n"),
+        ("skills/kit/.env", ""),
+        ("skills/kit/.git/HEAD", ""),
+        ("skills/drafts/SKILL.md", ""),
+    ] {
+        second.write(path, text);
+    }
+    let file = std::fs::File::options()
+        .write(true)
+        .open(second.project.join("skills/kit/references/a.md"))
+        .unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    #[cfg(unix)]
+    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
+    [&first, &second].iter().for_each(|user| drop(user.quietly(0, PUBLISH)));
+
+    assert_eq!(read_tree(&first.project.join("site")), read_tree(&second.project.join("site")));
+    // The digest is here so that a new version of the compressor can't change it unseen.
+    assert_snapshot!(first.read(&format!("site{INDEX_PATH}")));
+}
+
+#[test]
+fn a_fault_writes_nothing() {
+    let user = publisher();
+    user.expect(1, format!("{PUBLISH} --terms Billco"));
+    user.expect(1, format!("{PUBLISH} --dialect array"));
+    user.expect(1, format!("{PUBLISH} --agent-card card.json"));
+    let stale = Site::start();
+    stale.list(
+        json!({"name": "old", "type": "skill-md", "url": "old/SKILL.md", "digest": sha256("old")}),
+    );
+    stale.serve("/.well-known/agent-skills/old/SKILL.md", Reply::ok("tampered"));
+    user.expect(1, format!("{PUBLISH} --keep-from {}", stale.url()));
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink("../lone/SKILL.md", user.project.join("skills/kit/out.md"))
+            .unwrap();
+        assert_eq!(user.error_code(1, PUBLISH), "unsafe-link");
+    }
+    assert!(!user.has("site"));
+
+    user.quietly(0, "publish skills/lone --out site --dialect array");
+    assert_eq!(index(&user)[0]["sha256"], sha256(user.read("skills/lone/SKILL.md"))[7..]);
+    assert_snapshot!(user.transcript());
+}
+
+#[test]
+fn the_card_and_llms_txt_keep_what_is_not_ours() {
+    let user = publisher();
+    let card = json!({"name": "Meterco", "skills": [{"id": "chat"}, {"id": "kit", "name": "Kit", "tags": ["sdk"]}], "url": "x"});
+    user.write("card.json", format!("\u{feff}{card}"));
+    user.write("site/llms.txt", "# Meterco\r\n\r\n## Docs\r\n\r\n- [API](api.md)\r\n\r\n## Optional\r\n\r\n- [Blog](blog.md)\r\n");
+    let publish = format!("{PUBLISH} --agent-card card.json --llms-txt site/llms.txt");
+    user.quietly(0, &publish);
+    user.remove("skills/lone");
+    user.write(
+        "skills/new/SKILL.md",
+        "---\nname: new\ndescription: |\n  Use for [a](b).\n  ## <c>\n---\n",
+    );
+    user.quietly(0, &publish);
+    user.quietly(0, format!("{publish} --check"));
+
+    let llms = user.read("site/llms.txt");
+    assert_eq!(llms.matches('\n').count(), llms.matches("\r\n").count());
+    assert_snapshot!(user.read("card.json") + &llms);
+}
+
+#[test]
+fn scan_names_each_fault_of_each_entry() {
+    let (user, site) = (User::default(), Site::start());
+    user.expect(1, format!("scan {}", site.url()));
+    let typed = |body: &str, kind| Reply::ok(body).header("content-type", kind);
+    for (name, body) in [
+        ("crlf", "Body."),
+        ("gone", ""),
+        ("linking", "See [a](references/a.md)."),
+        ("page", ""),
+        ("stale", ""),
+    ] {
+        site.publish(name, skill_md(name, body));
+        site.serve(
+            &format!("/files/{name}/SKILL.md"),
+            typed(&skill_md(name, body), "text/plain; charset=utf-8"),
+        );
+    }
+    site.serve(
+        "/files/crlf/SKILL.md",
+        typed(&skill_md("crlf", "Body.").replace('\n', "\r\n"), "text/markdown"),
+    );
+    site.serve("/files/gone/SKILL.md", Reply::status(404));
+    site.serve("/files/page/SKILL.md", typed("<!DOCTYPE html>", "text/html"));
+    site.serve("/files/stale/SKILL.md", typed("changed", "application/octet-stream"));
+    site.list(
+        json!({"name": "placeholder", "type": "skill", "url": "/x.md", "digest": sha256("")}),
+    );
+    let text = "---\nname: wrapped\ndescription: Use for other things.\n---\n";
+    site.publish_archive(
+        "wrapped",
+        "tar.gz",
+        tar_gz(&[Member::File("wrapped/SKILL.md", text.as_bytes())]),
+    );
+    let ids = ["crlf", "gone", "page", "stale", "wrapped"].map(|id| json!({"id": id}));
+    site.serve("/.well-known/agent-card.json", Reply::ok(json!({"skills": ids}).to_string()));
+
+    user.expect(1, format!("scan {}", site.url()));
+
+    assert_eq!(
+        user.quietly(1, format!("scan {} --format sarif", site.url())).json()["version"],
+        "2.1.0"
+    );
+    assert_snapshot!(user.transcript());
+}
+
+#[test]
+fn scan_judges_the_server_too() {
+    let user = publisher();
+    user.quietly(0, PUBLISH);
+    let rules = |code, handler: fn(&skillmoor_testkit::Request, Reply) -> Reply| {
+        let root = user.project.join("site");
+        let server = Server::start(move |request| {
+            handler(request, Reply::file(&root, &request.target))
+                .header("cache-control", "no-cache")
+                .header("access-control-allow-origin", "*")
+        });
+        let json = user.quietly(code, format!("scan {} --json", server.url())).json();
+        json["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|finding| finding["rule"].clone())
+            .collect::<Value>()
+    };
+    assert_eq!(rules(0, |_, file| file), json!([]));
+    assert_eq!(
+        rules(1, |request, file| if request.method == "HEAD" { Reply::status(405) } else { file }),
+        json!(["head", "head", "head"])
+    );
+    assert_eq!(
+        rules(1, |request, file| if request.target.contains("no-such") {
+            Reply::ok("Home")
+        } else {
+            file
+        }),
+        json!(["missing-not-404"])
+    );
+    assert_eq!(
+        rules(3, |request, file| if request.target.ends_with(".gz") {
+            Reply::status(501)
+        } else {
+            file
+        }),
+        json!(["unreachable"])
+    );
+}

@@ -1,0 +1,70 @@
+//! The crates as they would be published, and the binary as users would install it.
+
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use camino::Utf8Path;
+use skillmoor_testkit::{Sandbox, Scratch, Site, skill_md};
+
+use crate::workspace::{self, output};
+
+pub(crate) fn run() -> Result<()> {
+    let (names, scratch, version) =
+        (workspace::public_crates()?, Scratch::default(), env!("CARGO_PKG_VERSION"));
+    // cargo keeps what it unpacked from an earlier run's packages, so this folder must be new.
+    let target = scratch.join("target");
+    let mut cargo = workspace::cargo_command();
+    cargo.args(["package", "--locked", "--allow-dirty", "--target-dir", target.as_str()]);
+    output(cargo.args(names.iter().map(|name| format!("--package={name}"))))?;
+    let mut patches = Vec::new();
+    for name in &names {
+        output(
+            Command::new("tar")
+                .current_dir(&*scratch)
+                .arg("-xzf")
+                .arg(target.join(format!("package/{name}-{version}.crate"))),
+        )?;
+        let folder = scratch.join(format!("{name}-{version}"));
+        for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE"] {
+            ensure!(fs_err::read(folder.join(file))?.len() > 200, "{name} lacks {file}");
+        }
+        patches.extend(
+            (name != "skillmoor")
+                .then(|| format!("--config=patch.crates-io.{name}.path='{folder}'")),
+        );
+    }
+    println!("{} crates verify, each with its README and licences", names.len());
+
+    let packaged = scratch.join(format!("skillmoor-{version}"));
+    let from_packages = [vec![format!("--path={packaged}")], patches].concat();
+    let from_git = [&format!("--git=file://{}", workspace::root()), "--locked", "skillmoor"]
+        .map(str::to_owned)
+        .to_vec();
+    for (label, source) in [("packages", from_packages), ("git", from_git)] {
+        let mut cargo = workspace::cargo_command();
+        cargo.current_dir(&*scratch).args([
+            "install",
+            "--debug",
+            "--root",
+            label,
+            "--target-dir",
+            target.as_str(),
+        ]);
+        output(cargo.args(source))?;
+        main_job(&scratch.join(label).join("bin/skillmoor"))?;
+        println!("installed from {label}, the binary installs and verifies a skill");
+    }
+    Ok(())
+}
+
+fn main_job(binary: &Utf8Path) -> Result<()> {
+    let (sandbox, site, skill) =
+        (Sandbox::default(), Site::start(), skill_md("meterco-api", "Body."));
+    site.publish("meterco-api", skill.clone());
+    for args in [&["install", &site.url()][..], &["verify"]] {
+        let run = sandbox.run(binary, args);
+        ensure!(run.code == 0, "{run}");
+    }
+    ensure!(sandbox.read(".claude/skills/meterco-api/SKILL.md") == skill, "the copy differs");
+    Ok(())
+}
