@@ -25,29 +25,19 @@ pub(crate) fn run(check: bool) -> Result<()> {
             .build()?;
         let mut record = String::new();
         // A derived impl's own line says all that its methods would.
+        let is_miettes = |line: &str| {
+            line.starts_with("pub fn")
+                && line.contains("::Option<")
+                && (line.contains("miette::") || line.contains("dyn core::fmt::Display"))
+        };
         let is_derived_method = |line: &str| {
-            [
-                "clone",
-                "cmp",
-                "default",
-                "eq",
-                "fmt",
-                "hash",
-                "partial_cmp",
-                "source",
-                "code",
-                "help",
-            ]
-            .iter()
-            .any(|method| {
+            ["clone", "cmp", "default", "eq", "fmt", "hash", "partial_cmp"].iter().any(|method| {
                 line.contains(&format!("::{method}(")) || line.contains(&format!("::{method}<"))
             })
         };
-        for line in api
-            .items()
-            .map(ToString::to_string)
-            .filter(|line| !is_derived_method(line) && !line.contains("StructuralPartialEq"))
-        {
+        for line in api.items().map(ToString::to_string).filter(|line| {
+            !is_derived_method(line) && !is_miettes(line) && !line.contains("StructuralPartialEq")
+        }) {
             writeln!(record, "{}", line.replace(&format!("{}::", name.replace('-', "_")), ""))?;
         }
         workspace::generate(&format!("crates/{name}/api.txt"), &record, check, "api")?;

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use camino::Utf8Path;
-use skillmoor_testkit::{Sandbox, Scratch, Site, skill_md};
+use skillmoor_testkit::{Sandbox, Scratch, Site, skill_md, write};
 
 use crate::workspace::{self, output};
 
@@ -35,6 +35,8 @@ pub(crate) fn run() -> Result<()> {
     }
     println!("{} crates verify, each with its README and licences", names.len());
 
+    embedders(&scratch, &patches)?;
+
     let packaged = scratch.join(format!("skillmoor-{version}"));
     let from_packages = [vec![format!("--path={packaged}")], patches].concat();
     let from_git = [&format!("--git=file://{}", workspace::root()), "--locked", "skillmoor"]
@@ -54,6 +56,38 @@ pub(crate) fn run() -> Result<()> {
         main_job(&scratch.join(label).join("bin/skillmoor"))?;
         println!("installed from {label}, the binary installs and verifies a skill");
     }
+    Ok(())
+}
+
+/// Builds each program of the embedding guide, with only the dependencies that the guide gives it.
+fn embedders(scratch: &Utf8Path, patches: &[String]) -> Result<()> {
+    let guide = fs_err::read_to_string(workspace::root().join("docs/embedding.md"))?;
+    let (example, folder) = (
+        regex::Regex::new(r"(?s)```toml\n(.*?)```\s*```rust\n(.*?)```")?,
+        scratch.join("embedder"),
+    );
+    let examples: Vec<_> = example.captures_iter(&guide).map(|found| found.extract().1).collect();
+    ensure!(
+        examples.len() == guide.matches("```rust").count(),
+        "a program in the guide has no dependencies before it"
+    );
+    for [dependencies, program] in &examples {
+        write(
+            folder.join("Cargo.toml"),
+            format!(
+                "[package]\nname = \"embedder\"\nedition = \"2024\"\n[dependencies]\n{dependencies}"
+            ),
+        );
+        write(folder.join("src/main.rs"), program);
+        fs_err::copy(workspace::root().join("Cargo.lock"), folder.join("Cargo.lock"))?;
+        let run = workspace::cargo_command()
+            .current_dir(&folder)
+            .args(["check", "--target-dir=../target"])
+            .args(patches)
+            .output()?;
+        ensure!(run.status.success(), "{program}\n{}", String::from_utf8_lossy(&run.stderr));
+    }
+    println!("the embedding guide's {} programs build against the packages", examples.len());
     Ok(())
 }
 

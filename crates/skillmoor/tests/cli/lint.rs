@@ -104,3 +104,19 @@ fn hostile_yaml_ends_in_a_finding() {
         assert!(run.stdout.contains(rule) && run.stdout.len() < 4000, "{run}");
     }
 }
+
+#[test]
+fn output_into_a_closed_pipe_ends_quietly() {
+    let user = User::default();
+    write_skill(&user, "good", "description: Use for metering.");
+    for args in
+        [&["lint"][..], &["--help"], &["completions", "bash"], &["prompt", "--from", "good"]]
+    {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let run = skillmoor_testkit::Run::from(
+            user.command(crate::user::BINARY).args(args).stdout(writer).output().unwrap(),
+        );
+        assert_eq!((run.code, &*run.stderr), (0, ""), "{args:?}");
+    }
+}

@@ -92,3 +92,23 @@ fn a_lock_cannot_aim_outside_the_agents_folders() {
         assert!(!teammate.project.join(folder).exists(), "{folder}");
     }
 }
+
+#[test]
+fn what_the_first_release_stored_opens_whole() {
+    let user = User::default();
+    let stored = skillmoor_testkit::read_tree(
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/version-1").into(),
+    );
+    stored.iter().for_each(|(path, bytes)| user.write(path, bytes));
+    let original = user.lock();
+    assert_eq!(user.quietly(1, "verify --json").json()["changes"].as_array().unwrap().len(), 14);
+
+    // The settings hold, and a rewrite of the lock keeps every pin as it was.
+    user.write("new/SKILL.md", "---\nname: new\ndescription: Meterco.\n---\n");
+    assert_eq!(user.error_code(1, "install ./new"), "lint-failed");
+    user.write("new/SKILL.md", skill_md("new", "Body."));
+    user.quietly(0, "install ./new");
+    assert!(user.has(".agents/skills/new/SKILL.md"));
+    user.quietly(0, "remove new");
+    assert_eq!(user.lock(), original);
+}
