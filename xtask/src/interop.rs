@@ -60,7 +60,7 @@ fn nginx(publisher: &Sandbox) -> Result<(Nginx, String)> {
         .map(|name| format!("{name}_temp_path {folder}/{name};"))
         .concat();
     let server = format!("server {{ listen {address}; root {folder}/public; {block} }}");
-    publisher.write("nginx.conf", format!("daemon off; master_process off; pid {folder}/pid; events {{}} http {{ access_log off; {temporary} {server} }}"));
+    publisher.write("nginx.conf", format!("daemon off; master_process off; pid {folder}/pid; events {{}} http {{ access_log off; log_not_found off; {temporary} {server} }}"));
     let mut command = publisher.command("/usr/sbin/nginx");
     let nginx = Nginx(
         command

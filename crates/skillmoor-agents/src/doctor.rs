@@ -17,6 +17,8 @@ use crate::{Cause, Entry, Listing, Origin, Scope, Setup, find, find::Reach, meas
 /// The lint rules that find a description which no task would match.
 const GENERIC: [&str; 4] =
     ["description-terms", "description-welcome", "contributor-guide", "description-when"];
+const PARKED: [&str; 8] =
+    ["archive", "archived", "backup", "deprecated", "disabled", "drafts", "old", "templates"];
 /// Where people put skills by mistake, beside other agents' folders.
 const MISTAKEN_FOLDERS: [&str; 4] = [".claude/skill", ".claude/Skills", ".agents/skill", ".skills"];
 
@@ -123,6 +125,7 @@ impl<'a> Doctor<'a> {
         }));
         problems.extend(project_files::plain_cursor_rules(self.root));
         if self.setup.agent.id() == "claude-code" {
+            problems.extend(skills().filter_map(|entry| self.denied(entry)));
             problems.extend(project_files::bare_in_ci(self.root));
             problems.extend(sdk::examine(self.root, &listing));
         }
@@ -213,7 +216,9 @@ impl<'a> Doctor<'a> {
             }
             Cause::DotFolder => ("drop the dot from the folder's name".to_owned(), None),
             Cause::LinkedFile => ("copy the file, or link its whole folder".to_owned(), None),
-            Cause::Unreadable => ("check its permissions and its size".to_owned(), None),
+            Cause::Unreadable => {
+                ("check its permissions and size, and where any link leads".to_owned(), None)
+            }
             Cause::Shadowed(_) if !entry.is_let_down() => {
                 return None;
             }
@@ -243,6 +248,21 @@ impl<'a> Doctor<'a> {
             Cause::SwitchedOff(file, key) => (format!("change {key} in {file}"), None),
             _ => return None,
         };
+        // Nesting is also how people park a skill.
+        let groups = entry
+            .folder()
+            .strip_prefix(&entry.root)
+            .ok()
+            .and_then(Utf8Path::parent)
+            .into_iter()
+            .flatten();
+        if *cause == Cause::NestedTooDeep
+            && groups
+                .into_iter()
+                .any(|name| name.starts_with(['_', '.']) || PARKED.contains(&&*name.to_lowercase()))
+        {
+            return None;
+        }
         // What a user switched off or set aside outside the project is their own choice.
         let is_choice = matches!(cause, Cause::SwitchedOff(..) | Cause::DotFolder);
         if is_choice && entry.origin != Origin::Project && !self.is_locked(&entry.path) {
@@ -261,6 +281,22 @@ impl<'a> Doctor<'a> {
             skill: Some(entry.name.clone()),
             repair,
             ..Problem::warning(cause.name(), &entry.path, format!("{effect}: {cause}"), remedy)
+        })
+    }
+
+    fn denied(&self, entry: &Entry) -> Option<Problem> {
+        let rule = format!("Skill({})", entry.name);
+        let denies = |file: &&crate::Settings| {
+            crate::settings::texts(&file.values["permissions"]["deny"]).any(|text| text == rule)
+        };
+        let file = &self.setup.settings.iter().find(denies).filter(|_| entry.is_listed())?.path;
+        let (message, remedy) = (
+            format!("it is listed, but `permissions.deny` in {file} refuses every call"),
+            format!("remove \"{rule}\" there"),
+        );
+        Some(Problem {
+            skill: Some(entry.name.clone()),
+            ..Problem::warning("call-denied", &entry.path, message, remedy)
         })
     }
 
@@ -295,7 +331,11 @@ impl<'a> Doctor<'a> {
         let is_inside = |path: &Utf8Path| {
             skillmoor_os::canonical(path).is_ok_and(|path| path.starts_with(self.root))
         };
-        is_inside(file)
+        let is_other_repository = |folder: &Utf8Path| {
+            folder != self.root && folder.starts_with(self.root) && folder.join(".git").exists()
+        };
+        !file.ancestors().any(is_other_repository)
+            && is_inside(file)
             && repair.target().is_none_or(is_inside)
             && !self.is_locked(file)
             && repair.is_safe(file)

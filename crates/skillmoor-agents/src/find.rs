@@ -33,6 +33,11 @@ impl Reach {
         for child in children(root) {
             if is_folder(&child) {
                 walk.visit(&child, 1, false);
+            } else if is_link(&child) && !child.path().exists() {
+                walk.found.push(Found {
+                    path: child.path().join(SKILL_MD),
+                    stray: Some(Cause::Unreadable),
+                });
             } else if is_flat_skill(child.path()) {
                 walk.found.push(Found { path: child.into_path(), stray: Some(Cause::FileName) });
             }
@@ -104,7 +109,7 @@ pub(crate) fn is_folder(entry: &Utf8DirEntry) -> bool {
 /// Markdown that lies in the skills folder itself, and isn't only a note about the folder.
 fn is_flat_skill(path: &Utf8Path) -> bool {
     let is_note = |stem: &str| {
-        ["readme", "agents", "claude", "index", "changelog", "license", "contributing"]
+        ["readme", "agents", "claude", "index", "changelog", "license", "contributing", "template"]
             .contains(&&*stem.to_lowercase())
     };
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"))

@@ -6,8 +6,12 @@ use skillmoor_core::RelPath;
 use crate::{Agent, AgentError};
 
 /// The environment variables that change what a measured agent lists.
-const VARIABLES: [&str; 9] = [
+const VARIABLES: [&str; 13] = [
     "ANTHROPIC_MODEL",
+    "CLAUDE_CODE_DISABLE_1M_CONTEXT",
+    "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS",
+    "CLAUDE_CODE_SAFE_MODE",
+    "CLAUDE_CODE_SIMPLE",
     "CLAUDE_CONFIG_DIR",
     "CODEX_HOME",
     "GEMINI_CLI_HOME",

@@ -66,6 +66,11 @@ pub(crate) fn merge(into: &mut Value, from: &Value) {
     }
 }
 
+/// Whether a flag or a variable says yes.
+pub(crate) fn is_on(value: Option<&str>) -> bool {
+    value.is_some_and(|value| ["1", "true", "yes", "on"].contains(&&*value.trim().to_lowercase()))
+}
+
 /// A text, or the texts in a list.
 pub(crate) fn texts(value: &Value) -> impl Iterator<Item = &str> {
     value

@@ -124,6 +124,19 @@ impl Setup {
         self.cwd.ancestors().find(|folder| folder.join(".git").exists())
     }
 
+    /// The repository's first work tree, if `cwd` is in one that `git worktree` added.
+    pub fn main_checkout(&self) -> Option<Utf8PathBuf> {
+        let root = self.git_root()?;
+        let pointer = String::from_utf8(crate::find::read(&root.join(".git"))?).ok()?;
+        let own =
+            skillmoor_os::canonical(&root.join(pointer.strip_prefix("gitdir:")?.trim())).ok()?;
+        own.parent()
+            .filter(|folder| folder.ends_with(".git/worktrees"))?
+            .ancestors()
+            .nth(2)
+            .map(Utf8Path::to_owned)
+    }
+
     /// Every file's settings as one value. Later ones win, and lists are joined.
     pub fn merged_settings(&self) -> Value {
         let mut merged = Value::Object(Default::default());

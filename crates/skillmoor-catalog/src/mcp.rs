@@ -1,3 +1,5 @@
+use std::{sync::atomic::Ordering, time::Duration};
+
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
@@ -16,12 +18,18 @@ use crate::{
 /// Clients cut a server's instructions, some at about 2,000 characters.
 const INSTRUCTIONS_BUDGET: usize = 1900;
 
+const POLL: Duration = Duration::from_millis(100);
+
 struct Server(Tools);
 
 impl Tools {
     /// Serves over MCP on stdin and stdout until the client leaves. It blocks, on a runtime of its own.
     pub fn serve_stdio(self) -> Result<(), CatalogError> {
-        tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
+        let (runtime, stop) = (
+            tokio::runtime::Builder::new_current_thread().enable_time().build()?,
+            self.stop.clone(),
+        );
+        let session = async {
             match Server(self).serve(rmcp::transport::stdio()).await {
                 Ok(session) => session
                     .waiting()
@@ -31,7 +39,20 @@ impl Tools {
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
                 Err(error) => Err(CatalogError::Session(error.to_string())),
             }
-        })
+        };
+        let ending = runtime.block_on(async {
+            let mut session = std::pin::pin!(session);
+            while !stop.load(Ordering::Relaxed) {
+                if let Ok(ending) = tokio::time::timeout(POLL, &mut session).await {
+                    return ending;
+                }
+            }
+            Ok(())
+        });
+        // Scripts have process groups of their own, and would outlive us. A read of stdin never ends by itself.
+        stop.store(true, Ordering::Relaxed);
+        runtime.shutdown_timeout(5 * POLL);
+        ending
     }
 }
 

@@ -1,4 +1,9 @@
-use std::{ops::ControlFlow, process::Command, time::Duration};
+use std::{
+    ops::ControlFlow,
+    process::Command,
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
 
 use camino::Utf8Path;
 use skillmoor_core::ByteSize;
@@ -59,6 +64,16 @@ impl Skill {
         args: &[String],
         limits: ScriptLimits,
     ) -> Result<ScriptOutput, CatalogError> {
+        self.run_script_until(path, args, limits, &AtomicBool::new(false))
+    }
+
+    pub(crate) fn run_script_until(
+        &self,
+        path: &str,
+        args: &[String],
+        limits: ScriptLimits,
+        stop: &AtomicBool,
+    ) -> Result<ScriptOutput, CatalogError> {
         let (path, scratch) = (SCRIPTS.admit(path)?, tempfile::tempdir()?);
         let unrunnable =
             |reason: &dyn ToString| CatalogError::Script(path.to_string(), reason.to_string());
@@ -87,7 +102,11 @@ impl Skill {
         command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
 
         let run = skillmoor_os::supervise(&mut command, b"", limits.output, limits.time, |_| {
-            ControlFlow::Continue(())
+            if stop.load(Ordering::Relaxed) {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         });
         let run = run.map_err(|error| unrunnable(&error))?;
         let (code, ending) = match run.ending {
@@ -95,6 +114,7 @@ impl Skill {
             Ending::TimedOut => {
                 (None, format!("timed out at the limit of {} s", limits.time.as_secs_f64()))
             }
+            Ending::Stopped => (None, "stopped".to_owned()),
             _ => (None, format!("output cut at the limit of {}", limits.output)),
         };
         let [stdout, stderr] =

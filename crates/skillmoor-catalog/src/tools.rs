@@ -1,4 +1,7 @@
-use std::fmt::Write;
+use std::{
+    fmt::Write,
+    sync::{Arc, atomic::AtomicBool},
+};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -26,6 +29,7 @@ pub struct ToolDefinition {
 pub struct Tools {
     pub(crate) catalog: Catalog,
     scripts: Option<ScriptLimits>,
+    pub(crate) stop: Arc<AtomicBool>,
 }
 
 #[derive(Deserialize)]
@@ -43,7 +47,12 @@ struct ByPath {
 impl Tools {
     /// Offers `skill` and `get-resource`.
     pub fn new(catalog: Catalog) -> Self {
-        Self { catalog, scripts: None }
+        Self { catalog, scripts: None, stop: Arc::default() }
+    }
+
+    /// Once `flag` is set, as by a signal handler, running scripts are ended, and so is serving.
+    pub fn interrupted_by(self, flag: Arc<AtomicBool>) -> Self {
+        Self { stop: flag, ..self }
     }
 
     /// Offers `run-script` too. See [`Skill::run_script`]: it is no sandbox.
@@ -99,8 +108,9 @@ impl Tools {
             }
             (RUN_SCRIPT, Some(limits)) => {
                 let ByPath { skill, path, args } = ByPath::deserialize(arguments).map_err(unfit)?;
-                let ScriptOutput { code, ending, stdout, stderr } =
-                    self.skill(&skill)?.run_script(&path, &args.unwrap_or_default(), limits)?;
+                let ScriptOutput { code, ending, stdout, stderr } = self
+                    .skill(&skill)?
+                    .run_script_until(&path, &args.unwrap_or_default(), limits, &self.stop)?;
                 let output = if stderr.is_empty() {
                     stdout
                 } else {

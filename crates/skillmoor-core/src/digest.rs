@@ -10,8 +10,8 @@ pub struct Digest([u8; 32]);
 
 /// Text that isn't a digest.
 #[derive(Debug, Clone, Error, Diagnostic)]
-#[error("{0:?} is not a SHA-256 digest")]
-#[diagnostic(code("digest-invalid"), help("write it as `sha256:` and 64 hex digits"))]
+#[error("{0:?} is not `sha256:` and 64 hex digits")]
+#[diagnostic(code("digest-invalid"), help("write the file's SHA-256 in that form"))]
 pub struct DigestError(String);
 
 impl Digest {

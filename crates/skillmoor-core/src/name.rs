@@ -13,7 +13,7 @@ pub struct SkillName(String);
 #[diagnostic(
     code("unsafe-name"),
     help(
-        "{problem}; a name is 1 to 64 of a-z, 0-9 and single hyphens, so its publisher must rename it"
+        "{problem}; a name is 1 to 64 of a-z, 0-9 and single hyphens, so the skill needs another"
     )
 )]
 #[non_exhaustive]

@@ -109,7 +109,7 @@ pub enum FetchError {
     #[diagnostic(
         code("too-large"),
         help(
-            "if you trust the publisher, --max-skill-size and --max-archive-size raise the limits for a skill"
+            "if you trust the publisher, --max-skill-size and --max-archive-size raise a skill's limits; an index's is fixed"
         )
     )]
     #[non_exhaustive]

@@ -14,7 +14,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     Ranker::new(&[("a", document.description().unwrap_or_default())]).rank("task");
     if let Some(fixed) = linter.fix(&Subject::text(bytes)) {
-        assert!(document.frontmatter().is_none() || Document::parse(&fixed).body() == document.body());
+        assert!(
+            document.frontmatter().is_none() || Document::parse(&fixed).body() == document.body()
+        );
         assert_eq!(linter.fix(&Subject::text(&fixed)), None);
     }
 });

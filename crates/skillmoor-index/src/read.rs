@@ -8,6 +8,8 @@ use url::Url;
 use crate::{Deviation, Entry, EntryError, Index, IndexError, SCHEMA, entry};
 
 const MAX_ENTRIES: usize = 500_000;
+/// Twenty for each file that a skill may have.
+const MAX_ENTRY_COMMAS: usize = 200_000;
 
 impl Index {
     /// Reads an index. URLs resolve against `url`, which is where it was found after redirects.
@@ -35,13 +37,24 @@ impl Index {
         let raw = serde_json::Deserializer::from_str(skills.get())
             .deserialize_seq(CappedList)
             .map_err(|_| IndexError::TooManyEntries)?;
-        let entries = raw
-            .iter()
-            .map(|raw| entry::read(&serde_json::from_str(raw.get()).unwrap_or(Value::Null), url));
-        let mut entries: Vec<_> = entries.collect();
+        let mut entries: Vec<_> = raw.iter().map(|raw| read_entry(raw.get(), url)).collect();
         refuse_shared_names(&mut entries);
         Ok(Self { entries, deviations: deviation.into_iter().collect() })
     }
+}
+
+/// An entry of millions of items is refused before a tree is made of it.
+fn read_entry(json: &str, url: &Url) -> Entry {
+    if json.bytes().filter(|byte| *byte == b',').nth(MAX_ENTRY_COMMAS).is_none() {
+        return entry::read(&serde_json::from_str(json).unwrap_or(Value::Null), url);
+    }
+    let fields: HashMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
+    let name = fields
+        .get("name")
+        .and_then(|name| serde_json::from_str(name.get()).ok())
+        .unwrap_or_default();
+    let content = Err(skillmoor_core::TreeError::TooManyFiles(Limits::default().files).into());
+    Entry { name, description: None, content, deviations: Vec::new() }
 }
 
 struct CappedList;

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use skillmoor_core::{Digest, File};
+use skillmoor_core::{Digest, File, Verified};
 
 use crate::{FileRecord, Manifest};
 
@@ -42,7 +42,7 @@ impl Manifest {
 impl FileRecord {
     fn compare(&self, file: &File) -> Option<Difference> {
         let exact = file.digest() == self.digest;
-        if !exact && !has_digest_but_for_line_endings(file.bytes(), self.digest) {
+        if !exact && undo_line_endings(file.bytes(), self.digest).is_none() {
             return Some(Difference::Modified);
         }
         match (self.executable, file.is_executable()) {
@@ -53,13 +53,11 @@ impl FileRecord {
     }
 }
 
-/// Whether `bytes` have `digest` once their lines all end in LF, or all in CRLF. A digest can only
+/// `bytes` with their lines all ending in LF, or all in CRLF, if that gives them `digest`. A digest can only
 /// confirm a guess, so an original of mixed endings isn't recognised.
-pub fn has_digest_but_for_line_endings(bytes: &[u8], digest: Digest) -> bool {
-    is_text(bytes)
-        && [&b"\n"[..], b"\r\n"]
-            .iter()
-            .any(|ending| Digest::of(&with_ending(bytes, ending)) == digest)
+pub fn undo_line_endings(bytes: &[u8], digest: Digest) -> Option<Verified> {
+    let mut endings = [&b"\n"[..], b"\r\n"].into_iter().filter(|_| is_text(bytes));
+    endings.find_map(|ending| Verified::check(with_ending(bytes, ending), digest).ok())
 }
 
 /// Whether git would take `bytes` for text.

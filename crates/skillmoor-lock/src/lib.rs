@@ -8,9 +8,7 @@ mod manifest;
 mod model;
 
 pub use address::{AddressError, Commit, GitRef, GitRemote, LocalPath};
-pub use compare::{
-    Difference, has_digest_but_for_line_endings, is_text, same_but_for_line_endings,
-};
+pub use compare::{Difference, is_text, same_but_for_line_endings, undo_line_endings};
 pub use error::LockError;
 pub use manifest::{FileRecord, Manifest};
 pub use model::{Download, Lockfile, Pin, Source};

@@ -59,12 +59,9 @@ pub fn walk(root: &Utf8Path, skip: impl Fn(&str) -> bool) -> io::Result<Vec<Entr
     Ok(entries)
 }
 
-/// Reads a skill's folder, without `.git` and litter. Links that stay inside become copies.
+/// Reads a skill's folder, without what [`walk_unignored`] leaves out. Links that stay inside become copies.
 pub fn read_tree(root: &Utf8Path, limits: Limits) -> Result<Tree, DiskError> {
-    let skip = |path: &str| {
-        is_litter(path) || matches!(path.rsplit('/').next(), Some(".git" | ".skillmoor"))
-    };
-    read_entries(root, walk(root, skip)?, limits)
+    read_entries(root, walk_unignored(root)?, limits)
 }
 
 /// As [`walk`], without `.git`, litter, and what the ignore files below `root` name. No others are read.

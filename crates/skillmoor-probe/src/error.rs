@@ -62,6 +62,10 @@ pub enum ProbeError {
         help("install it in the project alone, and drop any argument that supplies it")
     )]
     NotIsolated(String),
+    /// The task has the skill as a command, which leaves the model no choice.
+    #[error("the task calls {0} as a command, so the model would never choose it")]
+    #[diagnostic(code("usage"), help("word the task as someone who doesn't know the skill would"))]
+    CalledByName(String),
     /// A pattern isn't a regular expression.
     #[error("{0:?} is not a regular expression: {1}")]
     #[diagnostic(
@@ -105,7 +109,7 @@ impl From<std::io::Error> for ProbeError {
 impl Fault for ProbeError {
     fn class(&self) -> FaultClass {
         match self {
-            Self::Unsupported(..) | Self::Pattern(..) => FaultClass::Usage,
+            Self::Unsupported(..) | Self::Pattern(..) | Self::CalledByName(_) => FaultClass::Usage,
             Self::UnsafeArgument(_)
             | Self::Managed(..)
             | Self::NoSuchSkill(_)

@@ -49,8 +49,21 @@ impl Mirror {
             mirror.copy(folder)?;
             mirror.copy(&folder.with_file_name("commands"))?;
         }
-        if let Some(root) = setup.git_root() {
-            make_repository(&mirror.place(root))?;
+        match (setup.git_root().map(|root| mirror.place(root)), setup.main_checkout()) {
+            (Some(root), Some(main)) => {
+                let (main, pointer) = (mirror.place(&main), root.join(".git"));
+                let record = main.join(".git/worktrees/probe");
+                make_repository(&main)?;
+                write(&pointer, format!("gitdir: {record}\n"))?;
+                for (name, text) in [
+                    ("HEAD", "ref: refs/heads/probe"),
+                    ("commondir", "../.."),
+                    ("gitdir", pointer.as_str()),
+                ] {
+                    write(&record.join(name), format!("{text}\n"))?;
+                }
+            }
+            (root, _) => root.iter().try_for_each(|root| make_repository(root))?,
         }
         Ok(mirror)
     }

@@ -34,6 +34,17 @@ impl Overlay {
                 }
             })
             .collect();
+        // Another agent's copy isn't listed, but it can be read.
+        let name = trial.skill().folder().file_name().unwrap_or_default();
+        let others: Vec<_> = trial
+            .setup
+            .home
+            .folders()
+            .values()
+            .map(|folder| folder.join(name))
+            .filter(|copy| copy.exists())
+            .collect();
+        let hidden = [hidden, others.iter().map(Utf8PathBuf::as_path).collect()].concat();
         let moved = trial
             .setup
             .home

@@ -136,11 +136,21 @@ impl Scratch {
         Self::from(tempfile::tempdir()?)
     }
 
-    /// One whose path is as long as `real`, if the temporary folder's is short enough.
+    /// One whose path is as long as `real`, or as near as can be. `TMPDIR` is often too long for that.
     pub(crate) fn as_long_as(real: &Utf8Path) -> io::Result<Self> {
-        let parent = std::env::temp_dir().canonicalize()?.as_os_str().len() + 1;
-        let length = real.as_str().len().saturating_sub(parent).clamp(3, 200);
-        Self::from(tempfile::Builder::new().prefix("").rand_bytes(length).tempdir()?)
+        let within = |parent: std::path::PathBuf| {
+            let room = real
+                .as_str()
+                .len()
+                .checked_sub(parent.canonicalize().ok()?.as_os_str().len() + 1)?;
+            let mut builder = tempfile::Builder::new();
+            (room >= 3)
+                .then(|| builder.prefix("").rand_bytes(room.min(200)).tempdir_in(parent).ok())?
+        };
+        [std::env::temp_dir(), "/tmp".into()]
+            .into_iter()
+            .find_map(within)
+            .map_or_else(Self::new, Self::from)
     }
 
     fn from(guard: tempfile::TempDir) -> io::Result<Self> {

@@ -94,6 +94,15 @@ impl Trial<'_> {
         task: &str,
         arm: Option<Arm>,
     ) -> Result<(Conduct, Workspace), ProbeError> {
+        // The agent then pastes the skill in by itself, and no event shows it.
+        let typed = task.split_whitespace().enumerate().filter_map(|(at, word)| {
+            word.strip_prefix('$').or(word.strip_prefix('/').filter(|_| at == 0))
+        });
+        if let Some(name) =
+            typed.map(|name| name.trim_end_matches([',', '.'])).find(|name| self.is_the_skill(name))
+        {
+            return Err(ProbeError::CalledByName(name.to_owned()));
+        }
         let workspace = Workspace::new(self, arm == Some(Arm::Without))?;
         let mut command = self.runner.command(&self.setup.cwd)?;
         skillmoor_os::forget_git_locations(&mut command)

@@ -97,6 +97,7 @@ impl Workspace {
         let root = scratch.path.join("copy").join(trial.base.file_name().unwrap_or("project"));
         let cwd = root.join(trial.setup.cwd.strip_prefix(&trial.base).unwrap_or("".into()));
         let mut workspace = Self { scratch, root, cwd, plugins: Vec::new() };
+        fs_err::create_dir_all(&workspace.root)?;
         copy(trial, &trial.base, &trial.files, &workspace.root, 0)?;
         for plugin in trial.plugins() {
             let place = workspace
@@ -119,7 +120,7 @@ impl Workspace {
         }
         if without_skill {
             for folder in [&workspace.root].into_iter().chain(&workspace.plugins) {
-                remove_skill(trial, folder)?;
+                remove_skill(trial, folder, &workspace.root)?;
             }
         }
         fs_err::create_dir_all(&workspace.cwd)?;
@@ -154,6 +155,8 @@ impl Workspace {
         self.git(&["add", "--all", "--force"])?;
         self.git(&["commit", "--quiet", "--allow-empty", "--message=Work in progress"])?;
         let baseline = self.scratch.path.join("baseline");
+        // The project's `-diff` would hide added lines.
+        write(&baseline.join("info/attributes"), "* !diff\n")?;
         for file in walk(&baseline)? {
             let own = self.root.join(".git").join(&file);
             make_parent(&own)?;
@@ -206,7 +209,11 @@ fn copy(
 }
 
 /// Removes each copy of the skill, for any agent and its source too, the links to them, and its pins.
-fn remove_skill(trial: &Trial, root: &Utf8Path) -> Result<(), ProbeError> {
+fn remove_skill(
+    trial: &Trial,
+    root: &Utf8Path,
+    workspace_root: &Utf8Path,
+) -> Result<(), ProbeError> {
     let files: Vec<_> = walk(root)?.iter().map(|file| root.join(file)).collect();
     let is_named = |name: Option<&str>| name.is_some_and(|name| trial.is_the_skill(name.trim()));
     for file in &files {
@@ -221,12 +228,17 @@ fn remove_skill(trial: &Trial, root: &Utf8Path) -> Result<(), ProbeError> {
         };
         let is_skill = file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_MD))
             && (is_named(folder.file_name()) || is_named(declared().as_deref()));
-        let is_command = folder.ends_with("commands")
+        // A package that ships a SKILL.md beside its code loses only that file.
+        let is_own_folder = folder != root
+            && (folder.strip_prefix(root).unwrap_or(folder).iter().any(|name| name == "skills")
+                || root != workspace_root);
+        let is_command = (folder.ends_with(".claude/commands")
+            || (root != workspace_root && folder.ends_with("commands")))
             && file.extension() == Some("md")
             && is_named(file.file_stem());
         if !file.exists() {
             continue;
-        } else if is_skill && folder != root {
+        } else if is_skill && is_own_folder {
             fs_err::remove_dir_all(folder)?;
         } else if is_skill || is_command || (file.is_symlink() && is_named(file.file_name())) {
             fs_err::remove_file(file)?;

@@ -37,8 +37,9 @@ impl Collection {
         if !folder.is_dir() {
             return Err(PublishError::NoSkills(folder.to_owned()));
         }
-        let entries = skillmoor_os::walk_unignored(folder)?;
+        let mut entries = skillmoor_os::walk_unignored(folder)?;
         // A web root may lie in the folder, with copies of the very same skills.
+        entries.retain(|entry| !entry.path.contains(".well-known/agent-skills/"));
         let is_searched = |prefix: &&str| {
             !prefix.split('/').any(|name| name == ".well-known" || name == "node_modules")
         };

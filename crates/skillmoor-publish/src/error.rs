@@ -49,13 +49,7 @@ pub enum PublishError {
     #[error("{0} has more files than its SKILL.md, and the array dialect can't ship them")]
     #[diagnostic(code("dialect-limit"), help("leave out --dialect array"))]
     NeedsArchive(SkillName),
-    /// The web root is inside a skill, which would then ship itself.
-    #[error("the web root is inside the skill in {0}")]
-    #[diagnostic(
-        code("source-in-destination"),
-        help("give --out a folder outside it, or name that folder in an ignore file")
-    )]
-    Overlap(Utf8PathBuf),
+
     /// An Agent Card or an llms.txt can't be edited. Holds it, and the reason.
     #[error("{0} can't be updated: {1}")]
     #[diagnostic(

@@ -132,7 +132,7 @@ impl Collection {
             return Err(PublishError::Lint(failing));
         }
         let (artifacts, index_path) =
-            (self.artifacts(web_root, options.dialect)?, web_root.join(WELL_KNOWN_PATH));
+            (self.artifacts(options.dialect)?, web_root.join(WELL_KNOWN_PATH));
         let listing = |it: &Artifact| {
             Listing::new(it.name.clone(), it.kind, &it.description, it.url.as_str(), it.digest)
         };
@@ -180,19 +180,9 @@ impl Collection {
         Ok(plan)
     }
 
-    fn artifacts(
-        &self,
-        web_root: &Utf8Path,
-        dialect: Dialect,
-    ) -> Result<Vec<Artifact>, PublishError> {
-        let (web_root, mut by_name) = (skillmoor_os::canonical(web_root)?, BTreeMap::new());
+    fn artifacts(&self, dialect: Dialect) -> Result<Vec<Artifact>, PublishError> {
+        let mut by_name = BTreeMap::new();
         for skill in &self.skills {
-            if let Ok(inside) =
-                web_root.join(WELL_KNOWN_PATH).strip_prefix(skillmoor_os::canonical(&skill.folder)?)
-                && skill.tree.contains(&inside.as_str().replace('\\', "/"))
-            {
-                return Err(PublishError::Overlap(skill.folder.clone()));
-            }
             let artifact = Artifact::of(skill, dialect)?;
             if let Some((other, _)) =
                 by_name.insert(artifact.name.clone(), (&skill.folder, artifact))

@@ -47,6 +47,9 @@ pub enum ProblemKind {
     /// A quote is never closed, or text follows the closing one.
     #[error("a value's quotes don't enclose it")]
     BrokenQuote,
+    /// A value follows its key's colon at once.
+    #[error("there is no space after the key's colon")]
+    NoSpaceAfterColon,
     /// A line is indented with a tab.
     #[error("a line is indented with a tab")]
     TabIndent,

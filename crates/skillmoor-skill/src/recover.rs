@@ -89,6 +89,15 @@ impl Recovery<'_, '_> {
             return None;
         }
         let span = content(text, entry.value_start..entry.span.end);
+        if span.start == entry.value_start && !span.is_empty() {
+            (cause.kind, cause.span) = (ProblemKind::NoSpaceAfterColon, span.start - 1..span.start);
+            self.problems.push(cause);
+            return Some(Node {
+                value: Value::Text(fold(&text[span.clone()])),
+                span,
+                style: Style::Recovered,
+            });
+        }
         let written = &text[span.clone()];
         let starts_below = text[entry.value_start..span.start].contains('\n');
         if written.starts_with(['"', '\'', '[', '{'])
@@ -240,6 +249,14 @@ fn key_length(line: &str) -> Option<usize> {
     is_key.then_some(length)
 }
 
+/// The same where no space follows the colon, as in `license:MIT`. A URL is no key.
+fn cramped_key_length(line: &str) -> Option<usize> {
+    let (key, value) = line.split_once(':')?;
+    let is_word = key.starts_with(|c: char| c.is_ascii_lowercase())
+        && key.chars().all(|c| c.is_ascii_lowercase() || "-_".contains(c));
+    (is_word && !value.starts_with("//")).then_some(key.len())
+}
+
 fn entries(text: &str, span: Span) -> Vec<Entry> {
     let indent_of = |line: &str| line.len() - line.trim_start_matches(' ').len();
     let indent = lines(text, span.clone())
@@ -250,7 +267,9 @@ fn entries(text: &str, span: Span) -> Vec<Entry> {
     let mut quoted_until = 0;
     for (at, line) in lines(text, span.clone()).filter(|(_, line)| indent_of(line) <= indent) {
         let key_start = at + indent_of(line);
-        let Some(length) = key_length(&line[indent_of(line)..]).filter(|_| at >= quoted_until)
+        let rest = &line[indent_of(line)..];
+        let Some(length) =
+            key_length(rest).or_else(|| cramped_key_length(rest)).filter(|_| at >= quoted_until)
         else {
             continue;
         };

@@ -114,7 +114,7 @@ pub enum SourceError {
     #[diagnostic(
         code("no-digest"),
         help(
-            "give the publisher's with `--digest sha256:…`; `--allow no-digest` takes it and pins what comes"
+            "give the publisher's with `install URL --digest sha256:…`; `--allow no-digest` takes it and pins what comes"
         )
     )]
     DigestNeeded,
@@ -135,7 +135,12 @@ pub enum SourceError {
     SkillTooLarge(ByteSize),
     /// A request is needed, and none may be made.
     #[error("{0} can't be fetched offline")]
-    #[diagnostic(code("offline"), help("run it once without --offline, which fills the cache"))]
+    #[diagnostic(
+        code("offline"),
+        help(
+            "leave out --offline; with it, only `install` with no source and `show` can use what the cache has"
+        )
+    )]
     Offline(String),
     /// The source no longer has the pinned bytes. Holds the skill, and what was found instead.
     #[error("the pinned bytes are gone from the source, and no cache or copy has them: {1}")]

@@ -159,6 +159,35 @@ impl Sources {
         download: bool,
         trust: impl Fn(&Pin) -> bool,
     ) -> Vec<Result<Latest, SourceError>> {
+        // New bytes at a lone artifact's address have no digest, so without trust they are only hashed.
+        let is_lone = |pin: &Pin| matches!(pin.source, Source::Artifact(_)) && !trust(pin);
+        let hashed = |pin: &Pin| {
+            let Source::Artifact(artifact) = &pin.source else { return Ok(Latest::Same) };
+            let wanted = Wanted {
+                url: artifact.url(),
+                digest: None,
+                limit: self.limits.archive_size,
+                index: None,
+            };
+            match self.download(&wanted, Freshness::Revalidate)?.digest() {
+                digest if digest == pin.digest() => Ok(Latest::Same),
+                _ if download => Err(SourceError::DigestNeeded),
+                digest => Ok(Latest::Announced(digest)),
+            }
+        };
+        let others: Vec<_> = pins.iter().copied().filter(|(_, pin)| !is_lone(pin)).collect();
+        let mut offered = self.offered(&others, download, &trust).into_iter();
+        pins.iter()
+            .filter_map(|(_, pin)| if is_lone(pin) { Some(hashed(pin)) } else { offered.next() })
+            .collect()
+    }
+
+    fn offered(
+        &self,
+        pins: &[Pinned],
+        download: bool,
+        trust: impl Fn(&Pin) -> bool,
+    ) -> Vec<Result<Latest, SourceError>> {
         self.by_upstream(
             pins,
             |pin| upstream_key(&pin.source),
@@ -172,7 +201,10 @@ impl Sources {
                     digest => (!download).then_some(Latest::Announced(digest)),
                 };
                 let settle = |(latest, (_, pin)): (Result<Latest, _>, &Pinned)| match latest? {
-                    Latest::Moved(skill) if skill.pin().digest() == pin.digest() => {
+                    Latest::Moved(skill)
+                        if skill.pin().digest() == pin.digest()
+                            || as_committed(pin, &skill.tree).is_some() =>
+                    {
                         Ok(Latest::Same)
                     }
                     latest => Ok(latest),
@@ -228,7 +260,7 @@ impl Sources {
             Source::Folder { path } | Source::WebRoot { path } => {
                 folder::open(self, &self.base.join(path.as_str())).map(Some)
             }
-            Source::Artifact(_) if !pin.allow.contains(NO_DIGEST) => Ok(None),
+
             Source::Artifact(download) => {
                 let kind = if matches!(download, Download::Archive { .. }) {
                     ArtifactKind::Archive
@@ -314,8 +346,28 @@ fn upstream_key(source: &Source) -> String {
 fn matching(pin: &Pin, tree: Tree) -> Result<Tree, SourceError> {
     match Manifest::of(&tree) {
         found if found == pin.files => Ok(tree),
-        found => Err(SourceError::Mismatch(pin.files.digest(), found.digest())),
+        found => as_committed(pin, &tree)
+            .ok_or(SourceError::Mismatch(pin.files.digest(), found.digest())),
     }
+}
+
+/// The pinned files, if a local source differs from them only as git's checkout changed its line endings.
+fn as_committed(pin: &Pin, tree: &Tree) -> Option<Tree> {
+    let mut committed = TreeBuilder::new(Default::default());
+    for (path, file) in tree.files().filter(|_| matches!(pin.source, Source::Folder { .. })) {
+        let content =
+            skillmoor_lock::undo_line_endings(file.bytes(), pin.files.get(path.as_str())?.digest);
+        committed
+            .file(
+                path.clone(),
+                content.map_or_else(
+                    || file.clone(),
+                    |content| File::verified(content, file.is_executable()),
+                ),
+            )
+            .ok()?;
+    }
+    committed.build().ok().filter(|tree| Manifest::of(tree) == pin.files)
 }
 
 /// Whether the index may know a better address. A signed URL expires with a 401 or a 403.

@@ -113,7 +113,16 @@ impl Snapshot {
             for (name, _) in self.below(folder).filter(|(_, blob)| blob.mode == Mode::Submodule) {
                 sources.emit(Event::Warning(format!("{name} is a git submodule, and is left out")));
             }
-            Ok((self.tree(sources, folder)?, Source::Git { remote, reference, commit, path }))
+            let tree = self.tree(sources, folder)?;
+            for (name, _) in tree
+                .files()
+                .filter(|(_, file)| file.bytes().starts_with(b"version https://git-lfs."))
+            {
+                sources.emit(Event::Warning(format!(
+                    "{name} is a Git LFS pointer, and its content isn't fetched"
+                )));
+            }
+            Ok((tree, Source::Git { remote, reference, commit, path }))
         };
         let load = |offer: &&Offer| {
             fetched.clone()?;

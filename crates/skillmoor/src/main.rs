@@ -9,6 +9,7 @@ mod failure;
 mod help;
 mod outcomes;
 mod runner;
+mod signals;
 mod ui;
 
 use std::{process::ExitCode, sync::Arc};
@@ -27,7 +28,7 @@ fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return usage(&error).into(),
     };
-    let ui = Arc::new(Ui::new(cli.wants_json()));
+    let ui = Arc::new(Ui::new(cli.wants_json(), cli.globals.global));
     let exit = commands::run(cli, &ui).unwrap_or_else(|failure| ui.fail(&failure));
     ui.finish(exit).into()
 }
@@ -41,7 +42,7 @@ fn usage(error: &clap::Error) -> Exit {
     if std::env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json") {
         let text = error.render().to_string();
         let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        let ui = Ui::new(true);
+        let ui = Ui::new(true, false);
         ui.fail(&Failure::usage(message, "see `skillmoor --help`"));
         ui.finish(Exit::Usage);
     }

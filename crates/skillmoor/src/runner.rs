@@ -1,18 +1,9 @@
 //! What `probe`, `compare` and `trigger` share: the flags for a real agent.
 
-use std::sync::{Arc, atomic::AtomicBool};
-
 use camino::Utf8PathBuf;
-use signal_hook::consts::signal;
 use skillmoor_probe::{Runner, Trial};
 
 use crate::{args::AgentFlag, context::Context, failure::Failure, ui::count};
-
-/// The agent has its own process group, so the terminal's signals reach only us.
-#[cfg(unix)]
-const STOP_SIGNALS: &[i32] = &[signal::SIGINT, signal::SIGTERM, signal::SIGHUP, signal::SIGQUIT];
-#[cfg(not(unix))]
-const STOP_SIGNALS: &[i32] = &[signal::SIGINT, signal::SIGTERM];
 
 #[derive(clap::Args)]
 pub(crate) struct RunnerFlags {
@@ -28,10 +19,7 @@ pub(crate) struct RunnerFlags {
 
 impl RunnerFlags {
     pub(crate) fn runner(&self, context: &Context) -> Result<Runner, Failure> {
-        let stop = Arc::new(AtomicBool::new(false));
-        for signal in STOP_SIGNALS {
-            signal_hook::flag::register(*signal, stop.clone()).map_err(Failure::io)?;
-        }
+        let stop = crate::signals::stop_flag()?;
         let runner = Runner::new(context.agent(&self.agent)?)?
             .arguments(self.arguments.clone())
             .interrupted_by(stop);

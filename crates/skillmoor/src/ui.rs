@@ -23,6 +23,7 @@ pub(crate) const BOLD: Style = Style::new().bold();
 
 pub(crate) struct Ui {
     pub(crate) json: bool,
+    global: bool,
     state: Mutex<State>,
 }
 
@@ -34,7 +35,7 @@ struct State {
 }
 
 impl Ui {
-    pub(crate) fn new(json: bool) -> Self {
+    pub(crate) fn new(json: bool, global: bool) -> Self {
         // Stripping colour means scanning, and would also drop a DEL from a JSON string.
         let stdout = if json {
             AutoStream::always_ansi(io::stdout())
@@ -43,6 +44,7 @@ impl Ui {
         };
         Self {
             json,
+            global,
             state: Mutex::new(State {
                 stdout: BufWriter::with_capacity(64 << 10, stdout),
                 error: None,
@@ -109,7 +111,12 @@ impl Ui {
     }
 
     pub(crate) fn hint(&self, text: impl ToString) {
-        self.labelled(BOLD, "  hint", text);
+        // Without the flag, these would act on the project.
+        let commands = ["diff", "install", "remove", "update"].into_iter().filter(|_| self.global);
+        let scoped = commands.fold(text.to_string(), |text, name| {
+            text.replace(&format!("`skillmoor {name}"), &format!("`skillmoor -g {name}"))
+        });
+        self.labelled(BOLD, "  hint", scoped);
     }
 
     /// Reports that the whole command failed.
@@ -161,10 +168,8 @@ impl Ui {
     /// Anything but a clear yes is a no.
     pub(crate) fn confirm(&self, question: &str) -> bool {
         self.out(|out| out.flush());
-        let answer = dialoguer::Confirm::new()
-            .with_prompt(Escaped::line(question).to_string())
-            .default(false)
-            .interact_opt();
+        let prompt = dialoguer::Confirm::new().with_prompt(Escaped::line(question).to_string());
+        let answer = crate::signals::prompting(|| prompt.default(false).interact_opt());
         matches!(answer, Ok(Some(true)))
     }
 
@@ -175,11 +180,8 @@ impl Ui {
             dialoguer::console::truncate_str(&Escaped::line(item).to_string(), width, "…")
                 .into_owned()
         });
-        let picked = dialoguer::MultiSelect::new()
-            .with_prompt(question)
-            .items(fitted)
-            .report(false)
-            .interact_opt();
+        let prompt = dialoguer::MultiSelect::new().with_prompt(question).items(fitted);
+        let picked = crate::signals::prompting(|| prompt.report(false).interact_opt());
         picked.ok().flatten().unwrap_or_default()
     }
 

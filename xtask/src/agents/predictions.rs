@@ -104,6 +104,9 @@ pub(super) fn tables(binary: &Utf8Path) -> Result<()> {
         plant_folders(&lab)?;
         must_agree(&lab, &[], &[], "folders and settings")?;
         must_agree(&lab, &["-C", "app"], &[], "parent folders")?;
+        if agent == "claude" {
+            claude_settings(binary)?;
+        }
         lab.remove(".git");
         must_agree(&lab, &["-C", "app"], &[], "parent folders with no git")?;
         if agent == "claude" {
@@ -125,6 +128,38 @@ pub(super) fn tables(binary: &Utf8Path) -> Result<()> {
             must_agree(&lab, &[], &[], "its default, with no descriptions")?;
         }
     }
+    Ok(())
+}
+
+/// Each of these must change the listing, or both sides could agree by missing it.
+fn claude_settings(binary: &Utf8Path) -> Result<()> {
+    let mut lab = Lab::new(binary, "claude")?;
+    skillmoor_testkit::Repo::init(&lab.project).git(&[
+        "worktree",
+        "add",
+        "--quiet",
+        "--orphan",
+        "../second",
+    ]);
+    ["kept", "off"].iter().for_each(|name| lab.put_skill(&format!(".claude/skills/{name}")));
+    lab.put(".claude/settings.local.json", json!({"skillOverrides": {"off": "off"}}).to_string());
+    let seen =
+        |lab: &Lab, flags: &[&str]| shown(&lab.with_agent(&[&["probe"], flags].concat(), &[]));
+    must_agree(&lab, &["-C", "../second"], &[], "a second work tree")?;
+    let usual = seen(&lab, &["-C", "../second"])?;
+    ensure!(usual.len() == 1, "a second work tree doesn't borrow the first one's skills");
+    for name in ["CLAUDE_CODE_DISABLE_1M_CONTEXT", "CLAUDE_CODE_SIMPLE"] {
+        lab.sandbox.set(name, "1");
+        must_agree(&lab, &[], &[], name)?;
+        ensure!(seen(&lab, &[])? != usual, "{name} changes nothing");
+        lab.sandbox.environment.remove(name);
+    }
+    lab.put(
+        ".claude/agents/reader.md",
+        "---\nname: reader\ndescription: Reads.\ntools: [Read]\n---\nRead.\n",
+    );
+    lab.put(".claude/settings.json", json!({"agent": "reader"}).to_string());
+    ensure!(seen(&lab, &[])?.is_empty(), "a custom agent without the Skill tool lists skills");
     Ok(())
 }
 
@@ -161,10 +196,10 @@ fn plant_folders(lab: &Lab) -> Result<()> {
         ".claude/settings.json",
         json!({"skillOverrides": {"off": "off", "linked-folder": "name-only"}}).to_string(),
     );
-    let switch = format!(
-        "[[skills.config]]\npath = \"{}\"\nenabled = false\n",
-        lab.path(".agents/skills/off/SKILL.md")
-    );
+    let switch =
+        |path: &str| format!("[[skills.config]]\npath = \"{path}/SKILL.md\"\nenabled = false\n");
+    let switch =
+        switch(lab.path(".agents/skills/off").as_str()) + &switch("~/.agents/skills/twice");
     lab.put("~/.codex/config.toml", format!("{}{switch}", super::DESCRIPTIONS_ON));
     lab.put("opencode.jsonc", "{ // off\n\"permission\": {\"skill\": {\"of*\": \"deny\"}} }");
     lab.put(".gemini/settings.json", json!({"skills": {"disabled": ["off"]}}).to_string());

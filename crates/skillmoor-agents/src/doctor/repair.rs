@@ -43,8 +43,15 @@ impl Repair {
             other.path() != file
                 && other.file_name().eq_ignore_ascii_case(target.file_name().unwrap_or_default())
         });
-        let looks_upwards =
-            || find::read(file).is_none_or(|bytes| String::from_utf8_lossy(&bytes).contains("../"));
+        let text = super::project_files::text(file);
+        let is_local = |link: &skillmoor_skill::Link| {
+            !link.target.contains(':') && !link.target.starts_with('#')
+        };
+        let leaves_its_files = || {
+            matches!(self, Self::MoveFile(_))
+                && skillmoor_skill::Document::parse(&text).links().iter().any(is_local)
+        };
+        let looks_upwards = || text.contains("../") || leaves_its_files();
         let is_linked = file.is_symlink() || file.parent().is_some_and(Utf8Path::is_symlink);
         !is_taken
             && (target.parent() == file.parent()

@@ -65,6 +65,20 @@ pub(super) fn examine(root: &Utf8Path, listing: &Listing) -> Vec<Problem> {
     problems
 }
 
+/// Whether the innermost bracket that `before` leaves open is named as options. A subagent's has `tools` too.
+fn is_in_options(before: &str) -> bool {
+    let mut depth = 0;
+    let opening = before.rfind(|c| {
+        depth += i32::from(")}".contains(c)) - i32::from("({".contains(c));
+        depth < 0
+    });
+    opening.is_none_or(|at| {
+        let name =
+            before[..at].rsplit(['{', ',', ';', '\n']).next().unwrap_or_default().to_lowercase();
+        ["opt", "config"].iter().any(|word| name.contains(word))
+    })
+}
+
 fn options(source: &str, path: &Utf8Path, skills: &[&Entry]) -> Vec<Problem> {
     let is_comment = |line: &&str| {
         ["//", "#", "/*", "* "].iter().any(|mark| line.trim_start().starts_with(mark))
@@ -82,6 +96,7 @@ fn options(source: &str, path: &Utf8Path, skills: &[&Entry]) -> Vec<Problem> {
         let place =
             format!("`{key}` on line {}", code[..=found.get_match().start()].lines().count());
         match key {
+            "tools" | "skills" if !is_in_options(&code[..found.get_match().start()]) => {}
             "tools" if lacks("Skill") => {
                 let message =
                     format!("the Agent SDK's {place} leaves out Skill, so no skill is listed");

@@ -24,7 +24,10 @@ pub(super) static RULES: Rules = Rules {
 };
 
 const KEYS: &[&str] = &[
+    "/agent",
     "/disableBundledSkills",
+    "/env/CLAUDE_CODE_DISABLE_1M_CONTEXT",
+    "/env/CLAUDE_CODE_DISABLE_BUNDLED_SKILLS",
     "/enabledPlugins",
     "/env/ANTHROPIC_MODEL",
     "/env/SLASH_COMMAND_TOOL_CHAR_BUDGET",
@@ -45,7 +48,12 @@ fn locate(setup: &mut Setup) {
         .climb(Some(setup.home.path()))
         .into_iter()
         .filter(|folder| folder != setup.home.path());
-    let project = parents.map(|folder| (Origin::Project, folder.join(".claude/skills")));
+    // A second work tree borrows the first one's skills if it has none, and always its local settings.
+    let (own_root, main) =
+        (setup.git_root().unwrap_or(&setup.cwd).to_owned(), setup.main_checkout());
+    let borrowed = main.clone().filter(|_| !own_root.join(".claude/skills").exists());
+    let project =
+        parents.chain(borrowed).map(|folder| (Origin::Project, folder.join(".claude/skills")));
     setup.folders = [(Origin::User, config.join("skills"))].into_iter().chain(project).collect();
 
     setup.add_settings(
@@ -55,10 +63,7 @@ fn locate(setup: &mut Setup) {
     let files = [
         (SettingSource::User, config.join("settings.json")),
         (SettingSource::Project, setup.cwd.join(".claude/settings.json")),
-        (
-            SettingSource::Local,
-            setup.git_root().unwrap_or(&setup.cwd).join(".claude/settings.local.json"),
-        ),
+        (SettingSource::Local, main.unwrap_or(own_root).join(".claude/settings.local.json")),
         (SettingSource::Local, setup.cwd.join(".claude/settings.local.json")),
     ];
     for (source, path) in files {
@@ -171,7 +176,13 @@ fn apply_settings(setup: &Setup, entries: &mut [Entry]) {
         .settings
         .iter()
         .find(|layer| texts(&layer.values["permissions"]["deny"]).any(denies_tool));
+    let bare = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"]
+        .into_iter()
+        .find(|name| crate::settings::is_on(setup.home.variable(name)));
     for entry in entries {
+        if let Some(name) = bare {
+            entry.hide(Cause::SwitchedOff("the environment".to_owned(), name.to_owned()));
+        }
         if RESERVED.contains(&entry.name.as_str()) {
             entry.hide(Cause::Reserved);
         }

@@ -70,6 +70,18 @@ fn locate(setup: &mut Setup) {
     setup.folders = project(".codex/skills").chain(user).chain(project(".agents/skills")).collect();
 
     setup.add_settings(config.join("config.toml"), USER_KEYS);
+    let switches = setup
+        .settings
+        .iter_mut()
+        .filter_map(|file| file.values.pointer_mut("/skills/config")?.as_array_mut());
+    for switch in switches.flatten() {
+        if let Some(path) = switch["path"].as_str() {
+            let path = path
+                .strip_prefix("~/")
+                .map_or_else(|| config.join(path), |path| setup.home.path().join(path));
+            switch["path"] = path.as_str().into();
+        }
+    }
     let projects = setup.merged_settings()["projects"].take();
     let trust = parents.iter().find_map(|folder| projects[folder.as_str()]["trust_level"].as_str());
     for folder in parents.iter().rev().filter(|_| trust == Some("trusted")) {

@@ -35,7 +35,9 @@ fn read(bytes: &[u8]) -> Option<Reading> {
     let document = Document::parse(&text);
     let name = document.name()?.replace(|c| ":\\/<>*?\"|".contains(c), "-");
     let node = &document.field("description")?.node;
-    Some(Reading::new(Some(&name), node.as_text().unwrap_or(&text[node.span.clone()])))
+    let written = &text[node.span.clone()];
+    let keeps_quote = written.starts_with(['"', '\'']) && !written.ends_with(&written[..1]);
+    Some(Reading::new(Some(&name), node.as_text().filter(|_| !keeps_quote).unwrap_or(written)))
 }
 
 fn arrange(setup: &Setup, listing: &mut Listing) {

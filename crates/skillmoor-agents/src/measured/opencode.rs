@@ -55,12 +55,7 @@ fn locate(setup: &mut Setup) {
         setup.add_settings(file, KEYS);
     }
 
-    let is_set = |name| {
-        setup
-            .home
-            .variable(name)
-            .is_some_and(|value| ["1", "true"].contains(&&*value.to_lowercase()))
-    };
+    let is_set = |name| crate::settings::is_on(setup.home.variable(name));
     let external = !is_set("OPENCODE_DISABLE_EXTERNAL_SKILLS");
     let claude = external
         && !is_set("OPENCODE_DISABLE_CLAUDE_CODE")

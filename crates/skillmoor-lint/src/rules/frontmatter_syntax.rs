@@ -53,6 +53,7 @@ fn consequence_and_help(kind: &ProblemKind) -> (&'static str, &'static str) {
             ("Claude Code loses the description, and Codex drops the skill", QUOTE)
         }
         ProblemKind::ReservedStart(_) => ("opencode drops the skill", QUOTE),
+        ProblemKind::NoSpaceAfterColon => (LOSES_ALL, "put a space after the colon"),
         ProblemKind::TabIndent => ("Codex drops the skill", "indent with spaces"),
         ProblemKind::DuplicateKey(_) => {
             ("Codex and opencode drop the skill, and others take the last", "keep one of them")

@@ -98,6 +98,7 @@ data: {"type":"message_stop"}
 
     fn aim(&self, command: &mut Command, mut scene: Scene) -> Result<(), ProbeError> {
         let mut own = mirror_settings(&mut scene)?;
+        mirror_custom_agents(&scene)?;
         let Scene { mirror, mock, arguments, .. } = scene;
         mirror.fence()?;
         (own["disableAllHooks"], own["disableSkillShellExecution"]) = (true.into(), true.into());
@@ -200,6 +201,44 @@ fn mirror_settings(Scene { setup, mirror, .. }: &mut Scene) -> Result<Value, Pro
         if path == Settings::ARGUMENT { own = values } else { mirror.write_json(path, &values)? }
     }
     Ok(own)
+}
+
+/// A custom agent's list of tools can leave out Skill. Its hooks, servers and prompt stay behind.
+fn mirror_custom_agents(Scene { setup, mirror, .. }: &Scene) -> std::io::Result<()> {
+    for folder in setup.folders.iter().map(|(_, skills)| skills.with_file_name("agents")) {
+        for file in skillmoor_os::walk(&folder, |_| false)
+            .unwrap_or_default()
+            .iter()
+            .map(|entry| folder.join(&entry.path))
+        {
+            let bytes = skillmoor_os::read(&file, Limits::LOCAL_SKILL_SIZE).unwrap_or_default();
+            let Ok(agent) = skillmoor_skill::Document::from_bytes(&bytes) else { continue };
+            let line = |key: &str| {
+                let node = &agent.field(key)?.node;
+                let items = if let skillmoor_skill::Value::List(items) = &node.value {
+                    &items[..]
+                } else {
+                    std::slice::from_ref(node)
+                };
+                Some(format!(
+                    "{key}: {}\n",
+                    json!(
+                        items
+                            .iter()
+                            .filter_map(|item| item.as_text())
+                            .collect::<Vec<_>>()
+                            .join(", ")
+                    )
+                ))
+            };
+            let fields: String = ["name", "description", "model", "tools", "disallowedTools"]
+                .into_iter()
+                .filter_map(line)
+                .collect();
+            crate::runner::write(&mirror.place(&file), format!("---\n{fields}---\n{PROMPT}\n"))?;
+        }
+    }
+    Ok(())
 }
 
 impl Worker for ClaudeCode {

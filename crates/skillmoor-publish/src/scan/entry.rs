@@ -73,7 +73,7 @@ impl Visit<'_> {
         };
         let mismatch =
             format!("digest mismatch: index says {expected}, file is {}", content.digest());
-        if skillmoor_lock::has_digest_but_for_line_endings(content.bytes(), expected) {
+        if skillmoor_lock::undo_line_endings(content.bytes(), expected).is_some() {
             let help = "stop git or the deploy from converting them (`-text` in .gitattributes), then regenerate the index";
             checked.error(
                 "digest-mismatch",

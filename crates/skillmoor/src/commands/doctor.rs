@@ -41,7 +41,9 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Exit, Failure> {
             break;
         }
         for problem in &problems {
-            fixed.extend(problem.repair()?.then(|| (problem.code, context.show(&problem.path))));
+            fixed.extend(problem.repair()?.then(|| {
+                (problem.code, context.shorten(&format!("{}: {}", problem.path, problem.remedy)))
+            }));
         }
         problems = examine(context, &agents)?;
     }
@@ -94,7 +96,7 @@ fn render(context: &Context, agents: &[&Agent], problems: &[Problem], fixed: &[(
             })
         };
         let fixed: Value =
-            fixed.iter().map(|(code, path)| json!({"code": code, "path": path})).collect();
+            fixed.iter().map(|(code, path)| json!({"code": code, "change": path})).collect();
         return ui.document(
             &json!({"problems": problems.iter().map(problem).collect::<Value>(), "fixed": fixed}),
         );

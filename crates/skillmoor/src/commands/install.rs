@@ -124,11 +124,16 @@ fn choose<'a>(args: &'a Args, offering: &'a Offering, ui: &Ui) -> Result<Vec<&'a
                 format!("{}  {}", offer.name, offer.description.as_deref().unwrap_or_default())
             })
             .collect();
-        return Ok(ui
-            .pick("Choose skills (space selects, enter installs)", &items)
-            .into_iter()
-            .map(|at| names[at])
-            .collect());
+        let picked = ui.pick("Choose skills (space selects, enter installs)", &items);
+        if picked.is_empty() {
+            return Err(Failure::new(
+                Exit::Usage,
+                "name-needed",
+                "no skill was selected",
+                "press space on each that you want, and then enter",
+            ));
+        }
+        return Ok(picked.into_iter().map(|at| names[at]).collect());
     }
     let (shown, more) = names.split_at(names.len().min(MAX_NAMES_SHOWN));
     let message = format!(

@@ -20,6 +20,7 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: &Args, context: &Context) -> Result<Exit, Failure> {
     let (tools, mut limits) = (Tools::new(args.catalog.catalog(context)?), ScriptLimits::default());
+    let tools = tools.interrupted_by(crate::signals::stop_flag()?);
     limits.time = context.globals.timeout.unwrap_or(limits.time);
     if args.allow_scripts { tools.allow_scripts(limits) } else { tools }.serve_stdio()?;
     Ok(Exit::Done)

@@ -41,10 +41,12 @@ pub(super) fn run(args: &Args, context: &Context) -> Result<Exit, Failure> {
     }
     let (asks, mut diffs) = (ui.can_prompt() && !args.yes && !args.change.dry_run, Vec::new());
     let review = |diff: &SkillDiff| {
-        match (ui.json, asks) {
-            (false, _) => ui.out(|out| write_diff(out, &diff.text)),
-            (true, true) => ui.err(|err| write_diff(err, &diff.text)),
-            (true, false) => {}
+        if !ui.json {
+            ui.out(|out| write_diff(out, &diff.text));
+        }
+        // Whoever is asked must see the diff, wherever the output goes.
+        if asks && (ui.json || !std::io::IsTerminal::is_terminal(&std::io::stdout())) {
+            ui.err(|err| write_diff(err, &diff.text));
         }
         diffs.push(diff.clone());
         !asks || ui.confirm(&format!("Update {}?", diff.name))

@@ -18,6 +18,8 @@ fn each_usual_mistake_is_shown_with_its_remedy() {
     write_skill(&user, "colon", COLON);
     write_skill(&user, "misspelled", "descripton: Meterco API. Use for metering.");
 
+    write_skill(&user, "cramped", "description:Use for Meterco.");
+    user.expect(1, "lint cramped");
     user.expect(0, format!("lint good {TERMS}"));
     for name in ["welcome", "colon/SKILL.md", "misspelled"] {
         user.expect(1, format!("lint {name} {TERMS}"));

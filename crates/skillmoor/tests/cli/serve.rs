@@ -51,9 +51,8 @@ fn session(user: &User, flags: &[&str], requests: &[(&str, Value)]) -> Vec<Value
         .unwrap();
     let (mut input, mut lines) =
         (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
-    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
     let mut results = Vec::new();
-    for (id, (method, params)) in [("initialize", hello)].iter().chain(requests).enumerate() {
+    for (id, (method, params)) in [("initialize", hello())].iter().chain(requests).enumerate() {
         writeln!(
             input,
             "{}",
@@ -100,4 +99,40 @@ fn serve_offers_scripts_only_when_allowed() {
         assert_eq!(text(3), "A");
         assert_eq!((text(4) == "ran", results[4]["isError"] == true), (allowed, !allowed));
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_script_ends_with_the_server() {
+    let (user, _site) = customer();
+    let fifo = user.root().join("fifo");
+    assert_eq!(user.run("mkfifo", &[fifo.as_str()]).code, 0);
+    user.write(".claude/skills/meterco-api/scripts/a.sh", format!("sleep 600 > {fifo}"));
+    let mut child = user
+        .command(BINARY)
+        .args(["serve", "--allow-scripts", "--timeout=600"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    let call = json!({"name": "run-script", "arguments": {"skill": "meterco-api", "path": "scripts/a.sh"}});
+    for (id, (method, params)) in
+        [("initialize", hello()), ("tools/call", call)].into_iter().enumerate()
+    {
+        writeln!(
+            child.stdin.as_ref().unwrap(),
+            "{}",
+            json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+        )
+        .unwrap();
+    }
+    // Opening waits for the script, and reading ends only when that has gone.
+    let held = std::fs::File::open(fifo).unwrap();
+    user.run("bash", &["-c", &format!("kill {}", child.id())]);
+    assert_eq!(std::io::read_to_string(held).unwrap(), "");
+    assert!(child.wait().unwrap().success());
+}
+
+fn hello() -> Value {
+    json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}})
 }

@@ -160,6 +160,10 @@ fn a_lone_artifact_needs_its_digest() {
     user.expect(0, format!("{install} --digest {}", sha256(skill_md("meterco-api", "Version 1."))));
     user.expect(0, "update");
     user.expect(1, format!("install {}", site.url()));
+    crate::user::release(&site, "Version 2.");
+    user.expect(1, "update --check");
+    user.expect(1, "update");
+    user.quietly(0, "update --allow no-digest");
     assert_snapshot!(user.transcript());
 }
 

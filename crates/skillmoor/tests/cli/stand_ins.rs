@@ -70,7 +70,13 @@ fn probe_reports_what_was_sent_and_never_mistakes_a_fault_for_no_skills() {
 #[test]
 fn compare_counts_successful_loads_and_added_lines() {
     let (user, _site) = customer();
-    Repo::init(&user.project).commit(&[(".gitignore", ".claude\n"), ("old.ts", "ingest()\n")]);
+    Repo::init(&user.project).commit(&[
+        (".gitignore", ".claude\n"),
+        (".gitattributes", "*.ts -diff\n"),
+        ("old.ts", "ingest()\n"),
+        ("sdk/SKILL.md", "---\nname: meterco-api\n---\n"),
+        ("sdk/code.ts", ""),
+    ]);
     std::os::unix::fs::symlink(user.project.join("old.ts"), user.project.join("link.ts")).unwrap();
     let before = read_tree(&user.project);
     let has_skill = "[ -e .claude/skills/meterco-api/SKILL.md ]";
@@ -78,7 +84,7 @@ fn compare_counts_successful_loads_and_added_lines() {
     agent(
         &user,
         &format!(
-            "echo edited >> link.ts; if {has_skill}; then {LOADED}; echo ingest > new.ts; fi; {FINISHED}"
+            "[ -e sdk/code.ts ] || exit 1; echo edited >> link.ts; if {has_skill}; then {LOADED}; echo ingest > new.ts; fi; {FINISHED}"
         ),
     );
     let run = user.expect(0, format!("{COMPARE} --runs 2"));
@@ -95,6 +101,7 @@ fn compare_counts_successful_loads_and_added_lines() {
         agent(&user, &script);
         assert_eq!(user.error_code(code, COMPARE), error);
     }
+    user.expect(2, COMPARE.replace("task", "/meterco-api"));
     user.expect(2, "compare task --skill meterco-api --expect ( --agent-bin ../agent");
 
     assert_eq!(read_tree(&user.project), before);

@@ -112,3 +112,19 @@ fn what_the_first_release_stored_opens_whole() {
     user.quietly(0, "remove new");
     assert_eq!(user.lock(), original);
 }
+
+#[test]
+fn a_local_source_restores_without_its_ignored_files_and_despite_autocrlf() {
+    let (user, text) = (User::default(), skill_md("meterco-api", "Body."));
+    for (path, content) in [("SKILL.md", &*text), (".gitignore", ".env\n"), (".env", "KEY=1")] {
+        user.write(&format!("vendor/{path}"), content);
+    }
+    user.quietly(0, "install ./vendor");
+    let teammate = teammate_of(&user);
+    teammate.write("vendor/SKILL.md", text.replace('\n', "\r\n"));
+    teammate.write("vendor/.gitignore", ".env\r\n");
+
+    teammate.quietly(0, "install");
+    teammate.quietly(0, "update --check");
+    assert_eq!(teammate.read(COPY), text);
+}

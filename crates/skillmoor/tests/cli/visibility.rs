@@ -120,6 +120,10 @@ fn a_repair_overwrites_nothing() {
     add(&user, ".claude/skills/group/twin", "description: Use for two.");
     user.write(".cursor/rules/a.md", "---\nalwaysApply: true\n---\n");
     user.write(".cursor/rules/a.mdc", "other");
+    add(&user, ".claude/skills/disabled/parked", "description: Use for three.");
+    add(&user, ".claude/skills/submodule/one", "description: Use for four.");
+    user.write(".claude/skills/submodule/.git", "gitdir: elsewhere");
+    user.write(".claude/skills/flat.md", skill_md("flat", "See [more](flat-notes/a.md)."));
     let before = user.files();
     user.quietly(1, "doctor --fix");
     assert_eq!(user.files(), before);
@@ -158,6 +162,12 @@ fn agent_sdk_options_that_exclude_a_skill_are_found() {
             &[][..],
         ),
         (typescript("// settingSources: []"), &[]),
+        (
+            typescript(
+                "options: { agents: { rev: { tools: ['Read'] } } }; person = { skills: ['java'] }",
+            ),
+            &[],
+        ),
         (
             typescript("settingSources: [], tools: ['Read',\n'Bash']"),
             &["sdk-setting-sources", "sdk-tools"],

@@ -6,7 +6,7 @@ use serde_json::Value;
 use skillmoor_core::Filter;
 use unicode_width::UnicodeWidthStr;
 
-use crate::{Budget, Cause, Entry, Setup};
+use crate::{Budget, Cause, Entry, Setup, settings::is_on};
 
 /// The width of each one's line. All but the last [`UNPROTECTED`] always keep their descriptions.
 pub(super) const BUILT_IN: &[(&str, usize)] = &[
@@ -53,7 +53,11 @@ pub(super) fn apply(setup: &Setup, entries: &mut [Entry]) -> Budget {
     let model = model.unwrap_or_default().to_lowercase();
     let fixed =
         variable("SLASH_COMMAND_TOOL_CHAR_BUDGET").and_then(|text| text.trim().parse().ok());
-    let limit = fixed.filter(|limit| *limit > 0).unwrap_or_else(|| limit(setup, &settings, &model));
+    let limit = fixed.filter(|limit| *limit > 0).unwrap_or_else(|| {
+        limit(setup, &settings, &model, is_on(variable("CLAUDE_CODE_DISABLE_1M_CONTEXT")))
+    });
+    let has_bundled = settings["disableBundledSkills"] != true
+        && !is_on(variable("CLAUDE_CODE_DISABLE_BUNDLED_SKILLS"));
 
     let names: HashSet<_> = entries
         .iter()
@@ -73,9 +77,8 @@ pub(super) fn apply(setup: &Setup, entries: &mut [Entry]) -> Budget {
 
     let (mut built_in, mut optional) = (0, 0);
     for (at, (name, width)) in BUILT_IN.iter().enumerate() {
-        let is_on =
-            settings["disableBundledSkills"] != true && settings["skillOverrides"][name] != "off";
-        if is_on && !names.contains(*name) && setup.launch.skills.admits(None, &[name]) {
+        let is_offered = has_bundled && settings["skillOverrides"][name] != "off";
+        if is_offered && !names.contains(*name) && setup.launch.skills.admits(None, &[name]) {
             built_in += width + 1;
             optional +=
                 if at + UNPROTECTED < BUILT_IN.len() { 0 } else { width - "- ".len() - name.len() };
@@ -107,8 +110,12 @@ fn is_small(model: &str) -> bool {
     SMALL_MODELS.iter().any(|part| model.contains(part))
 }
 
-fn limit(setup: &Setup, settings: &Value, model: &str) -> usize {
-    let usual = if is_small(model) && !model.ends_with("[1m]") { 200_000 } else { 1_000_000 };
+fn limit(setup: &Setup, settings: &Value, model: &str, is_capped: bool) -> usize {
+    let usual = if is_capped || (is_small(model) && !model.ends_with("[1m]")) {
+        200_000
+    } else {
+        1_000_000
+    };
     let characters = setup.launch.context_window.unwrap_or(usual) as f64
         * if is_small(model) { 4.0 } else { 3.0 };
     (characters * settings["skillListingBudgetFraction"].as_f64().unwrap_or(0.01)) as usize

@@ -39,9 +39,7 @@ pub(super) fn read(bytes: &[u8]) -> Reading {
         .or(fields.text("description").map(str::to_owned))
         .unwrap_or_else(|| first_line(body));
     let when = fields.get("when_to_use").map(|node| format!(" - {}", items(node).join(",")));
-    let is_manual = fields
-        .text("disable-model-invocation")
-        .is_some_and(|flag| ["true", "yes", "on", "1"].contains(&&*flag.to_lowercase()));
+    let is_manual = crate::settings::is_on(fields.text("disable-model-invocation"));
     let patterns = fields.get("paths").map(items).unwrap_or_default();
     let waits_for_files = patterns.iter().any(|pattern| !matches!(pattern.trim(), "" | "**"));
     Reading {
