@@ -38,17 +38,17 @@ impl Installer<'_> {
         let mut loaded = offering
             .load(&found, |offer| checks.may_read_unverified(lock.skills.get(offer.name.as_str())))
             .into_iter();
-        let request = |(name, offer): (&&str, Result<_, _>)| {
-            let skill = offer.map_or_else(|error| Some(Err(error)), |_| loaded.next())?;
-            let admit = |skill: skillmoor_source::Skill| {
-                let old = lock.skills.get(*name);
-                self.may_move(&skill.name, old, &skill.pin())
-                    .map_err(|error| Outcome::stopped(name, error))?;
-                checks.admit(skill, old)
-            };
-            Some(skill.map_err(|error| Box::new(Outcome::stopped(name, error))).and_then(admit))
+        let pair = |(name, offer): (_, Result<_, _>)| {
+            Some((name, offer.map_or_else(|error| Some(Err(error)), |_| loaded.next())?))
         };
-        offers.into_iter().filter_map(request).collect()
+        let skills: Vec<_> = offers.into_iter().filter_map(pair).collect();
+        skillmoor_os::map_on_cores(skills, |(name, skill)| {
+            let (skill, old) =
+                (skill.map_err(|error| Outcome::stopped(name, error))?, lock.skills.get(*name));
+            self.may_move(&skill.name, old, &skill.pin())
+                .map_err(|error| Outcome::stopped(name, error))?;
+            checks.admit(skill, old)
+        })
     }
 
     /// Gives a pin its folders, by the lock as it is now.

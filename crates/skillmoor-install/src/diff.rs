@@ -3,7 +3,7 @@ use std::{collections::BTreeSet, fmt::Write, time::Duration};
 use skillmoor_core::{Escaped, File, Limits, SkillName, Tree};
 use skillmoor_lock::{Difference, Manifest, is_text};
 
-use crate::{InstallError, Installer, plan::Folders, update::select, verify::Survey};
+use crate::{InstallError, Installer, update::select, verify::Survey};
 
 /// Past this, a file's diff is still right, only longer than it might be.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -26,15 +26,12 @@ impl Installer<'_> {
         if let Some(error) = unknown.into_iter().find_map(|outcome| outcome.error) {
             return Err(error);
         }
-        let (mut edited, mut surveys, mut folders) =
-            (Vec::new(), Vec::new(), Folders::new(self.project));
-        for (name, pin) in pins {
-            let copies = self.survey(name, pin, &mut folders)?;
-            if copies.iter().any(|copy| !copy.differences.is_empty()) {
-                edited.push((name, pin));
-                surveys.push(copies);
-            }
-        }
+        let surveys = self.survey(&pins)?;
+        let (edited, surveys): (Vec<_>, Vec<_>) = pins
+            .into_iter()
+            .zip(surveys)
+            .filter(|(_, copies)| copies.iter().any(|copy| !copy.differences.is_empty()))
+            .unzip();
         let trees = self.pinned_trees(&edited).into_iter().collect::<Result<Vec<_>, _>>()?;
         let diffs =
             edited.iter().zip(surveys).zip(trees).map(|(((name, _), copies), tree)| SkillDiff {
@@ -45,7 +42,7 @@ impl Installer<'_> {
     }
 }
 
-fn edits(Survey { shown, copy, differences }: &Survey, pinned: &Tree) -> String {
+fn edits(Survey { shown, copy, differences, .. }: &Survey, pinned: &Tree) -> String {
     let mut text = String::new();
     for (file, difference) in differences {
         let path = format!("{shown}/{file}");

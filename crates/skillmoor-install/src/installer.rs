@@ -7,7 +7,8 @@ use skillmoor_source::{Event, Sources};
 
 use crate::{
     Checks, InstallError, Outcome, Project,
-    plan::{Change, Folders, State, Wish},
+    folders::Folders,
+    plan::{Change, State, Wish},
     receipt::Receipt,
     transaction::{Kept, Transaction},
 };
@@ -131,11 +132,13 @@ impl<'a> Installer<'a> {
             lock: self.project.read_lock()?.unwrap_or_default(),
             receipt: Receipt::read(self.project),
         };
-        let mut folders = Folders::new(self.project);
-        let mut plan: Vec<_> = requests(&state)
-            .into_iter()
-            .map(|request| self.plan(request?, &state, &mut folders))
-            .collect();
+        let folders = Folders::new(self.project);
+        let mut plan = skillmoor_os::map_on_cores(requests(&state), |request| {
+            self.plan(request?, &state, &folders)
+        });
+        for warning in plan.iter_mut().flatten().flat_map(|change| change.warnings.drain(..)) {
+            self.sources.emit(Event::Warning(warning));
+        }
         self.supply(&mut plan);
         let applied = match transaction.filter(|_| !self.options.dry_run) {
             Some(transaction) => {

@@ -6,6 +6,7 @@ mod copy;
 mod diff;
 mod disk;
 mod error;
+mod folders;
 mod import;
 mod installer;
 mod outcome;

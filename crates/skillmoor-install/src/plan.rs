@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use camino::Utf8PathBuf;
 use skillmoor_core::{ByteSize, RelPath, SKILL_MD, SkillName, Tree};
 use skillmoor_lint::Finding;
 use skillmoor_lock::{Lockfile, Manifest, Pin, Source};
-use skillmoor_source::Event;
 
 use crate::{
-    CopyOutcome, InstallError, Installer, Outcome, Project, Status,
+    CopyOutcome, InstallError, Installer, Outcome, Status,
     copy::{Occupant, is_intact, is_unedited, line_endings_note},
+    folders::Folders,
     receipt::Receipt,
     transaction::Step,
 };
@@ -62,53 +61,18 @@ pub(crate) struct Change {
     pub(crate) outcome: Outcome,
     /// Each step, and which of the outcome's copies it is for.
     pub(crate) steps: Vec<(Step, usize)>,
+    /// Held back, so that skills planned side by side still warn in order.
+    pub(crate) warnings: Vec<String>,
 }
 
-/// Resolves each skills folder once.
-pub(crate) struct Folders<'a> {
-    project: &'a Project,
-    resolved: BTreeMap<RelPath, Result<Utf8PathBuf, InstallError>>,
-    apart: BTreeMap<RelPath, bool>,
-}
-
-impl<'a> Folders<'a> {
-    pub(crate) fn new(project: &'a Project) -> Self {
-        Self { project, resolved: BTreeMap::new(), apart: BTreeMap::new() }
-    }
-
-    pub(crate) fn resolve(&mut self, folder: &RelPath) -> Result<Utf8PathBuf, InstallError> {
-        self.resolved.entry(folder.clone()).or_insert_with(|| self.project.resolve(folder)).clone()
-    }
-
-    /// A pin's copies. Two folders that are one through a link hold one copy.
-    pub(crate) fn copies<'p>(
-        &mut self,
-        name: &SkillName,
-        pin: &'p Pin,
-    ) -> Result<Vec<(&'p RelPath, Utf8PathBuf)>, InstallError> {
-        let mut copies = Vec::<(_, Utf8PathBuf)>::new();
-        for folder in &pin.folders {
-            let path = self.resolve(folder)?.join(name.as_str());
-            if !copies.iter().any(|(_, other)| *other == path) {
-                copies.push((folder, path));
-            }
-        }
-        Ok(copies)
-    }
-
-    fn is_apart(&mut self, folder: &RelPath) -> Result<bool, InstallError> {
-        if !self.apart.contains_key(folder) {
-            let existing = |path: &camino::Utf8Path| {
-                path.ancestors().find(|path| path.exists()).unwrap_or(path).to_owned()
-            };
-            let same = skillmoor_os::same_filesystem(
-                &existing(&self.resolve(folder)?),
-                &existing(self.project.root()),
-            )?;
-            self.apart.insert(folder.clone(), !same);
-        }
-        Ok(self.apart[folder])
-    }
+/// What is known of one copy's place.
+struct Claims<'a> {
+    /// What belongs there now.
+    pin: Option<&'a Pin>,
+    /// What the lock had there.
+    owner: Option<&'a Pin>,
+    /// What was last written there.
+    receipt: Option<&'a Manifest>,
 }
 
 /// What is to become of whatever is at one copy's place.
@@ -124,7 +88,7 @@ impl Installer<'_> {
         &self,
         wish: Wish,
         state: &State,
-        folders: &mut Folders,
+        folders: &Folders,
     ) -> Result<Change, Box<Outcome>> {
         let mut change = Change {
             outcome: Outcome::new(
@@ -134,6 +98,7 @@ impl Installer<'_> {
             ),
             wish,
             steps: Vec::new(),
+            warnings: Vec::new(),
         };
         match self.plan_copies(&mut change, state, folders) {
             Ok(()) => Ok(change),
@@ -143,9 +108,9 @@ impl Installer<'_> {
 
     fn plan_copies(
         &self,
-        Change { wish, outcome, steps }: &mut Change,
+        Change { wish, outcome, steps, warnings }: &mut Change,
         state: &State,
-        folders: &mut Folders,
+        folders: &Folders,
     ) -> Result<(), InstallError> {
         let (name, old) = (&wish.name, state.lock.skills.get(&wish.name));
         let wanted =
@@ -171,10 +136,10 @@ impl Installer<'_> {
             if pin.is_some_and(|pin| self.overlaps(&pin.source, &path)) {
                 return Err(InstallError::Overlap(shown));
             }
-            let mut holds = |other: &RelPath| {
+            let holds = |other: &RelPath| {
                 folders.resolve(other).is_ok_and(|other| Some(&*other) == path.parent())
             };
-            let owner = old.filter(|old| old.folders.iter().any(&mut holds));
+            let owner = old.filter(|old| old.folders.iter().any(&holds));
             let receipt = state
                 .receipt
                 .0
@@ -185,9 +150,8 @@ impl Installer<'_> {
                 Occupant::of(&path, self.project.root())?,
                 &shown,
                 wish,
-                pin,
-                owner,
-                receipt,
+                Claims { pin, owner, receipt },
+                warnings,
             )?;
             let status = match (&verdict, pin, owner) {
                 (Verdict::Vacant, None, None) => continue,
@@ -232,15 +196,13 @@ impl Installer<'_> {
         Ok(())
     }
 
-    /// `pin` is what belongs there now, `owner` what the lock had there, and `receipt` what was last written.
     fn judge(
         &self,
         occupant: Occupant,
         shown: &str,
         wish: &Wish,
-        pin: Option<&Pin>,
-        owner: Option<&Pin>,
-        receipt: Option<&Manifest>,
+        Claims { pin, owner, receipt }: Claims,
+        warnings: &mut Vec<String>,
     ) -> Result<Verdict, InstallError> {
         let adopted = wish.manner == Manner::Adopt;
         let refusal = match occupant {
@@ -260,7 +222,7 @@ impl Installer<'_> {
                     let differences = compare(pin)?;
                     if is_intact(&differences) {
                         if !differences.is_empty() {
-                            self.sources.emit(Event::Warning(line_endings_note(shown)));
+                            warnings.push(line_endings_note(shown));
                         }
                         return Ok(Verdict::Keep);
                     }
@@ -287,7 +249,7 @@ impl Installer<'_> {
             }
         };
         if wish.manner == Manner::SpareEdits {
-            self.sources.emit(Event::Warning(format!("{refusal}; it is left as it is")));
+            warnings.push(format!("{refusal}; it is left as it is"));
             return Ok(Verdict::Keep);
         }
         if self.options.force { Ok(Verdict::Evict(None)) } else { Err(refusal) }

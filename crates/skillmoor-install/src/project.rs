@@ -60,7 +60,7 @@ impl Project {
 
     /// The folder of every copy that the lock pins, with the links above it resolved.
     pub fn pinned_copies(&self) -> Result<BTreeMap<Utf8PathBuf, Pin>, InstallError> {
-        let (mut copies, mut folders) = (BTreeMap::new(), crate::plan::Folders::new(self));
+        let (mut copies, folders) = (BTreeMap::new(), crate::folders::Folders::new(self));
         for (name, pin) in &self.read_lock()?.unwrap_or_default().skills {
             copies.extend(
                 folders

@@ -17,6 +17,7 @@ use crate::{
     InstallError, Project,
     copy::{Occupant, is_unedited},
     disk,
+    folders::Folders,
     project::WORK_FOLDER,
     receipt::{self, Receipt},
 };
@@ -194,7 +195,7 @@ impl<'a> Transaction<'a> {
     }
 
     fn places(&self, steps: &[Step]) -> Result<Vec<Places>, InstallError> {
-        let mut folders = crate::plan::Folders::new(self.project);
+        let folders = Folders::new(self.project);
         let place = |(at, step): (usize, &Step)| {
             let folder = folders.resolve(&step.folder)?;
             let staging = match folder.parent().filter(|_| step.apart) {

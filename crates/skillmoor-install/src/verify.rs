@@ -7,7 +7,7 @@ use skillmoor_source::Event;
 use crate::{
     InstallError, Installer,
     copy::{Copy, Differences, Occupant, line_endings_note},
-    plan::Folders,
+    folders::Folders,
 };
 
 /// One file that isn't as the lock says.
@@ -49,15 +49,18 @@ pub(crate) struct Survey {
     pub(crate) shown: String,
     pub(crate) copy: Option<Copy>,
     pub(crate) differences: Differences,
+    /// Whether git has changed the line endings of some file, which isn't among the differences.
+    is_converted: bool,
 }
 
 impl Installer<'_> {
     /// Every file that differs from the lock. It makes no request.
     pub fn verify(&self) -> Result<Vec<Drift>, InstallError> {
         self.read_settled(|| {
-            let (mut drift, mut folders) = (Vec::new(), Folders::new(self.project));
-            for (name, pin) in &self.project.require_lock()?.skills {
-                for Survey { shown, differences, .. } in self.survey(name, pin, &mut folders)? {
+            let (mut drift, lock) = (Vec::new(), self.project.require_lock()?);
+            let pins = Vec::from_iter(&lock.skills);
+            for (&(name, _), copies) in pins.iter().zip(self.survey(&pins)?) {
+                for Survey { shown, differences, .. } in copies {
                     drift.extend(differences.into_iter().map(|(file, difference)| {
                         let kind = match difference {
                             Difference::Missing => DriftKind::Missing,
@@ -72,11 +75,25 @@ impl Installer<'_> {
         })
     }
 
+    /// The copies of each pin, in order.
     pub(crate) fn survey(
+        &self,
+        pins: &[(&SkillName, &Pin)],
+    ) -> Result<Vec<Vec<Survey>>, InstallError> {
+        let folders = Folders::new(self.project);
+        let surveys =
+            skillmoor_os::map_on_cores(pins, |(name, pin)| self.survey_pin(name, pin, &folders));
+        for survey in surveys.iter().flatten().flatten().filter(|survey| survey.is_converted) {
+            self.sources.emit(Event::Warning(line_endings_note(&survey.shown)));
+        }
+        surveys.into_iter().collect()
+    }
+
+    fn survey_pin(
         &self,
         name: &SkillName,
         pin: &Pin,
-        folders: &mut Folders,
+        folders: &Folders,
     ) -> Result<Vec<Survey>, InstallError> {
         let each_file = |difference| {
             pin.files.files().map(|(path, _)| (path.to_string(), difference)).collect()
@@ -92,14 +109,10 @@ impl Installer<'_> {
                     Occupant::Link => (each_file(Difference::Modified), None),
                     Occupant::Nothing | Occupant::File => (each_file(Difference::Missing), None),
                 };
-            if differences
+            let converted = differences
                 .extract_if(.., |_, difference| *difference == Difference::LineEndings)
-                .count()
-                > 0
-            {
-                self.sources.emit(Event::Warning(line_endings_note(&shown)));
-            }
-            Ok(Survey { shown, copy, differences })
+                .count();
+            Ok(Survey { shown, copy, differences, is_converted: converted > 0 })
         };
         folders.copies(name, pin)?.into_iter().map(survey).collect()
     }

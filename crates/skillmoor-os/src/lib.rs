@@ -18,7 +18,7 @@ pub use folder::{
     walk_unignored,
 };
 pub use lock::ProcessLock;
-pub use parallel::map_in_parallel;
+pub use parallel::{map_in_parallel, map_on_cores};
 pub use platform::{HAS_EXECUTABLE_BIT, link, same_filesystem};
 pub use process::{Finished, forget_git_locations, git, run};
 pub use supervise::{Ending, Supervised, supervise};

@@ -48,9 +48,9 @@ impl Sources {
     pub fn restore(
         &self,
         pins: &[Pinned],
-        at_hand: impl Fn(&SkillName, &Pin) -> Option<Tree>,
+        at_hand: impl Fn(&SkillName, &Pin) -> Option<Tree> + Sync,
     ) -> Vec<Result<Tree, SourceError>> {
-        let recalled: Vec<_> = pins.iter().map(|(name, pin)| at_hand(name, pin)).collect();
+        let recalled = skillmoor_os::map_on_cores(pins, |(name, pin)| at_hand(name, pin));
         let missing: Vec<_> = pins
             .iter()
             .zip(&recalled)

@@ -1,0 +1,65 @@
+use std::{
+    collections::BTreeMap,
+    sync::{Mutex, PoisonError},
+};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use skillmoor_core::{RelPath, SkillName};
+use skillmoor_lock::Pin;
+
+use crate::{InstallError, Project};
+
+type Answers<T> = Mutex<BTreeMap<RelPath, Result<T, InstallError>>>;
+
+/// Asks the disk about each skills folder once.
+pub(crate) struct Folders<'a> {
+    project: &'a Project,
+    resolved: Answers<Utf8PathBuf>,
+    apart: Answers<bool>,
+}
+
+impl<'a> Folders<'a> {
+    pub(crate) fn new(project: &'a Project) -> Self {
+        Self { project, resolved: Answers::default(), apart: Answers::default() }
+    }
+
+    pub(crate) fn resolve(&self, folder: &RelPath) -> Result<Utf8PathBuf, InstallError> {
+        once(&self.resolved, folder, || self.project.resolve(folder))
+    }
+
+    /// A pin's copies. Two folders that are one through a link hold one copy.
+    pub(crate) fn copies<'p>(
+        &self,
+        name: &SkillName,
+        pin: &'p Pin,
+    ) -> Result<Vec<(&'p RelPath, Utf8PathBuf)>, InstallError> {
+        let mut copies = Vec::<(_, Utf8PathBuf)>::new();
+        for folder in &pin.folders {
+            let path = self.resolve(folder)?.join(name.as_str());
+            if !copies.iter().any(|(_, other)| *other == path) {
+                copies.push((folder, path));
+            }
+        }
+        Ok(copies)
+    }
+
+    /// Whether the folder is on another filesystem than the project.
+    pub(crate) fn is_apart(&self, folder: &RelPath) -> Result<bool, InstallError> {
+        let existing = |path: &Utf8Path| {
+            path.ancestors().find(|path| path.exists()).unwrap_or(path).to_owned()
+        };
+        once(&self.apart, folder, || {
+            let (folder, root) = (existing(&self.resolve(folder)?), existing(self.project.root()));
+            Ok(!skillmoor_os::same_filesystem(&folder, &root)?)
+        })
+    }
+}
+
+fn once<T: Clone>(
+    answers: &Answers<T>,
+    folder: &RelPath,
+    ask: impl FnOnce() -> Result<T, InstallError>,
+) -> Result<T, InstallError> {
+    let mut answers = answers.lock().unwrap_or_else(PoisonError::into_inner);
+    answers.entry(folder.clone()).or_insert_with(ask).clone()
+}
