@@ -45,6 +45,19 @@ fn terms_match_whole_words_in_any_case() {
 }
 
 #[test]
+fn a_pasted_space_that_breaks_the_yaml_is_named() {
+    for (yaml, named) in [
+        ("description:\u{a0}Meterco API.", Some("U+00A0")),
+        ("description: >\n\u{3000}Meterco API.", Some("U+3000")),
+        ("description: Meterco\u{a0}API.", None),
+    ] {
+        let report = Linter::default().check(&Subject::text(&file(yaml, "")).in_folder("a"));
+        let syntax = report.findings.iter().find(|finding| finding.rule == "frontmatter-syntax");
+        assert_eq!(syntax.and_then(|finding| finding.message.split(' ').nth(2)), named, "{yaml}");
+    }
+}
+
+#[test]
 fn dots_in_hosts_and_abbreviations_end_no_sentence() {
     let late = |text| fires("description-first-sentence", &["Meterco"], &described(text));
     assert!(!late("Calls v1.2 of billing APIs, e.g. Meterco. Use when billing."));
