@@ -13,7 +13,7 @@ pub(crate) fn run() -> Result<()> {
         (workspace::public_crates()?, Scratch::default(), env!("CARGO_PKG_VERSION"));
     // cargo keeps what it unpacked from an earlier run's packages, so this folder must be new.
     let target = scratch.join("target");
-    let mut cargo = workspace::cargo_command();
+    let mut cargo = throwaway_cargo();
     cargo.args(["package", "--locked", "--allow-dirty", "--target-dir", target.as_str()]);
     output(cargo.args(names.iter().map(|name| format!("--package={name}"))))?;
     let mut patches = Vec::new();
@@ -43,7 +43,7 @@ pub(crate) fn run() -> Result<()> {
         .map(str::to_owned)
         .to_vec();
     for (label, source) in [("packages", from_packages), ("git", from_git)] {
-        let mut cargo = workspace::cargo_command();
+        let mut cargo = throwaway_cargo();
         cargo.current_dir(&*scratch).args([
             "install",
             "--debug",
@@ -57,6 +57,13 @@ pub(crate) fn run() -> Result<()> {
         println!("installed from {label}, the binary installs and verifies a skill");
     }
     Ok(())
+}
+
+/// These builds are used once, and debug information and incremental state would only slow them.
+fn throwaway_cargo() -> Command {
+    let mut cargo = workspace::cargo_command();
+    cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_INCREMENTAL", "0");
+    cargo
 }
 
 /// Builds each program of the embedding guide, with only the dependencies that the guide gives it.
@@ -80,7 +87,7 @@ fn embedders(scratch: &Utf8Path, patches: &[String]) -> Result<()> {
         );
         write(folder.join("src/main.rs"), program);
         fs_err::copy(workspace::root().join("Cargo.lock"), folder.join("Cargo.lock"))?;
-        let run = workspace::cargo_command()
+        let run = throwaway_cargo()
             .current_dir(&folder)
             .args(["check", "--target-dir=../target"])
             .args(patches)
