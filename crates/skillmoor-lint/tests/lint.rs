@@ -58,6 +58,15 @@ fn a_pasted_space_that_breaks_the_yaml_is_named() {
 }
 
 #[test]
+fn a_harmless_pasted_space_is_not_blamed_for_another_fields_fault() {
+    let text = file("description: >\n  \u{a0}Meterco API.\nlicense: >\nMIT", "");
+    let report = Linter::default().check(&Subject::text(&text).in_folder("a"));
+    let syntax = report.findings.iter().find(|finding| finding.rule == "frontmatter-syntax");
+    let message = &syntax.unwrap().message;
+    assert!(message.starts_with("invalid YAML in `license`"), "{message}");
+}
+
+#[test]
 fn dots_in_hosts_and_abbreviations_end_no_sentence() {
     let late = |text| fires("description-first-sentence", &["Meterco"], &described(text));
     assert!(!late("Calls v1.2 of billing APIs, e.g. Meterco. Use when billing."));

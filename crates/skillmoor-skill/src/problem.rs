@@ -50,6 +50,9 @@ pub enum ProblemKind {
     /// A value follows its key's colon at once.
     #[error("there is no space after the key's colon")]
     NoSpaceAfterColon,
+    /// A no-break or wide space stands where YAML needs a plain one.
+    #[error("U+{:04X} only looks like a space", u32::from(*.0))]
+    FalseSpace(char),
     /// A line is indented with a tab.
     #[error("a line is indented with a tab")]
     TabIndent,

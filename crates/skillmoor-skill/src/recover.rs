@@ -65,7 +65,7 @@ impl Recovery<'_, '_> {
                 continue;
             }
             let Some(key_span) = entry.key.clone() else {
-                self.problems.push(cause);
+                self.report(cause, &entry);
                 continue;
             };
             let key = self.reader.text[key_span.clone()].to_owned();
@@ -139,9 +139,29 @@ impl Recovery<'_, '_> {
             _ => written,
         };
         let value = cause.quotable.as_ref().map_or_else(|| fold(meant), |(_, text)| text.clone());
-        self.problems.push(cause);
+        self.report(cause, entry);
         Some(Node { value: Value::Text(value), span, style: Style::Recovered })
     }
+
+    /// The parser's own words give way to a false space in the same field, which nobody can see.
+    fn report(&mut self, cause: Problem, entry: &Entry) {
+        let is_vague = matches!(cause.kind, ProblemKind::NotFields | ProblemKind::Syntax(_));
+        let plainer =
+            is_vague.then(|| lines(self.reader.text, entry.span.clone()).find_map(false_space));
+        self.problems.push(plainer.flatten().unwrap_or(cause));
+    }
+}
+
+/// A no-break or wide space in a line's indentation, or after its first colon.
+fn false_space((start, line): (usize, &str)) -> Option<Problem> {
+    let indent = line.len() - line.trim_start_matches(' ').len();
+    [Some(indent), line.find(':').map(|colon| colon + 1)].into_iter().flatten().find_map(|at| {
+        let space = line[at..].chars().next().filter(|c| c.is_whitespace() && !c.is_ascii())?;
+        Some(Problem::new(
+            ProblemKind::FalseSpace(space),
+            start + at..start + at + space.len_utf8(),
+        ))
+    })
 }
 
 /// `"a": [b]` starts with a quote and ends with a bracket, yet is no quoted or flow value.

@@ -22,20 +22,11 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn check(context: &Context) -> Vec<Finding> {
-    let Some(frontmatter) = context.skill.frontmatter() else { return Vec::new() };
-    let mut false_spaces = false_spaces(&context.skill.text()[frontmatter.clone()]);
+    if context.skill.frontmatter().is_none() {
+        return Vec::new();
+    }
     let finding = |problem: &Problem| {
         let (consequence, help) = consequence_and_help(&problem.kind);
-        if matches!(problem.kind, ProblemKind::NotFields | ProblemKind::Syntax(_))
-            && let Some((at, space)) = false_spaces.next()
-        {
-            let (start, code) = (frontmatter.start + at, u32::from(space));
-            let message =
-                format!("invalid YAML: U+{code:04X} only looks like a space; {consequence}");
-            let help =
-                "type a plain space in its place; it often comes with text pasted from a web page";
-            return context.finding(start..start + space.len_utf8(), message, help);
-        }
         let field =
             problem.key.as_ref().map(|key| format!(" in `{}`", clip(key))).unwrap_or_default();
         let fix = problem.quotable.as_ref().map(|(span, text)| (span.clone(), quote(text)));
@@ -48,23 +39,6 @@ fn check(context: &Context) -> Vec<Finding> {
         context.finding(problem.span.clone(), message, help).fixed_by(fix)
     };
     context.skill.problems().iter().map(finding).collect()
-}
-
-/// The first no-break or wide space in each line that has one where YAML needs a plain one.
-fn false_spaces(yaml: &str) -> impl Iterator<Item = (usize, char)> {
-    let mut start = 0;
-    yaml.split_inclusive('\n').filter_map(move |line| {
-        let indent = line.len() - line.trim_start_matches(' ').len();
-        let found = [Some(indent), line.find(':').map(|colon| colon + 1)]
-            .into_iter()
-            .flatten()
-            .find_map(|at| {
-                let next = line[at..].chars().next()?;
-                (next.is_whitespace() && !next.is_ascii()).then_some((start + at, next))
-            });
-        start += line.len();
-        found
-    })
 }
 
 fn consequence_and_help(kind: &ProblemKind) -> (&'static str, &'static str) {
@@ -80,6 +54,10 @@ fn consequence_and_help(kind: &ProblemKind) -> (&'static str, &'static str) {
         }
         ProblemKind::ReservedStart(_) => ("opencode drops the skill", QUOTE),
         ProblemKind::NoSpaceAfterColon => (LOSES_ALL, "put a space after the colon"),
+        ProblemKind::FalseSpace(_) => (
+            LOSES_ALL,
+            "type a plain space in its place; it often comes with text pasted from a web page",
+        ),
         ProblemKind::TabIndent => ("Codex drops the skill", "indent with spaces"),
         ProblemKind::DuplicateKey(_) => {
             ("Codex and opencode drop the skill, and others take the last", "keep one of them")
