@@ -4,7 +4,6 @@ use std::{borrow::Cow, collections::HashMap};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use miette::Diagnostic;
-use rayon::prelude::*;
 use skillmoor_core::{Fault, FaultClass, Limits, SKILL_MD};
 use skillmoor_os::{DiskError, EntryKind};
 use thiserror::Error;
@@ -73,7 +72,8 @@ pub fn check_files<'a>(
         let (linter, fix) = settings(path);
         linter.check_file(path, fix)
     };
-    let mut checked = files.par_iter().map(check).collect::<Result<Vec<_>, _>>()?;
+    let mut checked =
+        skillmoor_os::map_on_cores(files, check).into_iter().collect::<Result<Vec<_>, _>>()?;
     let mut first_with = HashMap::new();
     for (path, Checked { report, .. }) in files.iter().zip(&mut checked) {
         let Some(name) = report.name.clone().filter(|name| !name.is_empty()) else { continue };
