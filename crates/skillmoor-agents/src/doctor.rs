@@ -248,19 +248,7 @@ impl<'a> Doctor<'a> {
             Cause::SwitchedOff(file, key) => (format!("change {key} in {file}"), None),
             _ => return None,
         };
-        // Nesting is also how people park a skill.
-        let groups = entry
-            .folder()
-            .strip_prefix(&entry.root)
-            .ok()
-            .and_then(Utf8Path::parent)
-            .into_iter()
-            .flatten();
-        if *cause == Cause::NestedTooDeep
-            && groups
-                .into_iter()
-                .any(|name| name.starts_with(['_', '.']) || PARKED.contains(&&*name.to_lowercase()))
-        {
+        if *cause == Cause::NestedTooDeep && is_parked(entry) {
             return None;
         }
         // What a user switched off or set aside outside the project is their own choice.
@@ -340,4 +328,13 @@ impl<'a> Doctor<'a> {
             && !self.is_locked(file)
             && repair.is_safe(file)
     }
+}
+
+/// Nesting is also how people set a skill aside.
+fn is_parked(entry: &Entry) -> bool {
+    let groups = entry.folder().strip_prefix(&entry.root).ok().and_then(Utf8Path::parent);
+    groups
+        .into_iter()
+        .flatten()
+        .any(|name| name.starts_with(['_', '.']) || PARKED.contains(&&*name.to_lowercase()))
 }

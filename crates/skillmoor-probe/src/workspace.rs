@@ -120,7 +120,8 @@ impl Workspace {
         }
         if without_skill {
             for folder in [&workspace.root].into_iter().chain(&workspace.plugins) {
-                remove_skill(trial, folder, &workspace.root)?;
+                let is_plugin = *folder != workspace.root;
+                remove_skill(trial, folder, is_plugin)?;
             }
         }
         fs_err::create_dir_all(&workspace.cwd)?;
@@ -209,11 +210,7 @@ fn copy(
 }
 
 /// Removes each copy of the skill, for any agent and its source too, the links to them, and its pins.
-fn remove_skill(
-    trial: &Trial,
-    root: &Utf8Path,
-    workspace_root: &Utf8Path,
-) -> Result<(), ProbeError> {
+fn remove_skill(trial: &Trial, root: &Utf8Path, is_plugin: bool) -> Result<(), ProbeError> {
     let files: Vec<_> = walk(root)?.iter().map(|file| root.join(file)).collect();
     let is_named = |name: Option<&str>| name.is_some_and(|name| trial.is_the_skill(name.trim()));
     for file in &files {
@@ -231,9 +228,9 @@ fn remove_skill(
         // A package that ships a SKILL.md beside its code loses only that file.
         let is_own_folder = folder != root
             && (folder.strip_prefix(root).unwrap_or(folder).iter().any(|name| name == "skills")
-                || root != workspace_root);
+                || is_plugin);
         let is_command = (folder.ends_with(".claude/commands")
-            || (root != workspace_root && folder.ends_with("commands")))
+            || (is_plugin && folder.ends_with("commands")))
             && file.extension() == Some("md")
             && is_named(file.file_stem());
         if !file.exists() {

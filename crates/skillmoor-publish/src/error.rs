@@ -49,7 +49,6 @@ pub enum PublishError {
     #[error("{0} has more files than its SKILL.md, and the array dialect can't ship them")]
     #[diagnostic(code("dialect-limit"), help("leave out --dialect array"))]
     NeedsArchive(SkillName),
-
     /// An Agent Card or an llms.txt can't be edited. Holds it, and the reason.
     #[error("{0} can't be updated: {1}")]
     #[diagnostic(

@@ -58,6 +58,14 @@ impl Node {
         }
     }
 
+    /// The text of a scalar, or of each scalar in a list.
+    pub fn texts(&self) -> Vec<&str> {
+        match &self.value {
+            Value::List(items) => items.iter().filter_map(Self::as_text).collect(),
+            _ => self.as_text().into_iter().collect(),
+        }
+    }
+
     /// `true` or `false`, in any letter case.
     pub fn as_bool(&self) -> Option<bool> {
         self.as_text()?.trim().to_ascii_lowercase().parse().ok()

@@ -214,22 +214,7 @@ fn mirror_custom_agents(Scene { setup, mirror, .. }: &Scene) -> std::io::Result<
             let bytes = skillmoor_os::read(&file, Limits::LOCAL_SKILL_SIZE).unwrap_or_default();
             let Ok(agent) = skillmoor_skill::Document::from_bytes(&bytes) else { continue };
             let line = |key: &str| {
-                let node = &agent.field(key)?.node;
-                let items = if let skillmoor_skill::Value::List(items) = &node.value {
-                    &items[..]
-                } else {
-                    std::slice::from_ref(node)
-                };
-                Some(format!(
-                    "{key}: {}\n",
-                    json!(
-                        items
-                            .iter()
-                            .filter_map(|item| item.as_text())
-                            .collect::<Vec<_>>()
-                            .join(", ")
-                    )
-                ))
+                Some(format!("{key}: {}\n", json!(agent.field(key)?.node.texts().join(", "))))
             };
             let fields: String = ["name", "description", "model", "tools", "disallowedTools"]
                 .into_iter()

@@ -96,12 +96,12 @@ fn render(context: &Context, agents: &[&Agent], problems: &[Problem], fixed: &[(
             })
         };
         let fixed: Value =
-            fixed.iter().map(|(code, path)| json!({"code": code, "change": path})).collect();
+            fixed.iter().map(|(code, change)| json!({"code": code, "change": change})).collect();
         return ui.document(
             &json!({"problems": problems.iter().map(problem).collect::<Value>(), "fixed": fixed}),
         );
     }
-    fixed.iter().for_each(|(code, path)| ui.line(GREEN, "fixed", format!("{path} ({code})")));
+    fixed.iter().for_each(|(code, change)| ui.line(GREEN, "fixed", format!("{change} ({code})")));
     for problem @ Problem { code, severity, skill, .. } in problems {
         let place = context.shorten(&context.show(&problem.path));
         let style = if *severity == Severity::Error { RED } else { YELLOW };

@@ -1,7 +1,7 @@
 //! Claude Code's reading of one file. It drops none, and falls back on the body's first line.
 
 use skillmoor_core::{is_invisible_control, strip_bom};
-use skillmoor_skill::{Node, Value};
+use skillmoor_skill::Node;
 
 use crate::{
     frontmatter::{Dialect, key_and_value, number, quoted},
@@ -38,9 +38,9 @@ pub(super) fn read(bytes: &[u8]) -> Reading {
     let description = written
         .or(fields.text("description").map(str::to_owned))
         .unwrap_or_else(|| first_line(body));
-    let when = fields.get("when_to_use").map(|node| format!(" - {}", items(node).join(",")));
+    let when = fields.get("when_to_use").map(|node| format!(" - {}", node.texts().join(",")));
     let is_manual = crate::settings::is_on(fields.text("disable-model-invocation"));
-    let patterns = fields.get("paths").map(items).unwrap_or_default();
+    let patterns = fields.get("paths").map(Node::texts).unwrap_or_default();
     let waits_for_files = patterns.iter().any(|pattern| !matches!(pattern.trim(), "" | "**"));
     Reading {
         name: None,
@@ -49,13 +49,6 @@ pub(super) fn read(bytes: &[u8]) -> Reading {
         hidden_by: is_manual
             .then_some("`disable-model-invocation`")
             .or(waits_for_files.then_some("`paths`")),
-    }
-}
-
-fn items(node: &Node) -> Vec<&str> {
-    match &node.value {
-        Value::List(items) => items.iter().filter_map(Node::as_text).collect(),
-        _ => node.as_text().into_iter().collect(),
     }
 }
 
