@@ -25,7 +25,8 @@ pub struct Draft {
 
 impl Draft {
     /// The skills' folders in `root`, which may itself be one. What git ignores is left out, and so
-    /// are test fixtures. A folder may be a link, to anywhere.
+    /// are test fixtures. A folder may be a link, to anywhere. One with a `skill.md` in another
+    /// letter case counts too, so that [`Draft::read`] can name the mistake.
     pub fn find(root: &Utf8Path) -> Result<Vec<Utf8PathBuf>, DiskError> {
         let mut files = Vec::new();
         for skillmoor_os::Entry { path, kind, .. } in skillmoor_os::walk_unignored(root)? {
@@ -36,6 +37,7 @@ impl Draft {
         let paths = || files.iter().map(String::as_str);
         let read = |path: &str| skillmoor_os::read(&root.join(path), Limits::LOCAL_SKILL_SIZE).ok();
         let mut discovery = Discovery::default();
+        discovery.any_case = true;
         discovery.plugins = Plugins::read(paths(), read);
         discovery.root_skill =
             if root.join(".git").exists() { RootSkill::Repository } else { RootSkill::Folder };

@@ -170,3 +170,15 @@ fn a_linked_draft_counts_while_it_stays_in_the_project() {
     assert!(run.stdout.contains("inside") && !run.stdout.contains("outside"), "{run}");
     assert!(run.stderr.contains("skills/outside is left out"), "{run}");
 }
+
+#[test]
+fn a_draft_in_another_letter_case_is_named_and_not_skipped() {
+    let user = User::default();
+    user.write("skills/plain/SKILL.md", skill("plain", "Use for plain things."));
+    user.write("skills/lower/skill.md", skill("lower", "Use for lower things."));
+
+    for from in ["skills", "skills/lower"] {
+        let run = user.quietly(1, format!("match things --from {from}"));
+        assert!(run.stderr.contains(r#"lower: there is no SKILL.md, only "skill.md""#), "{run}");
+    }
+}
