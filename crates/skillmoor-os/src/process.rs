@@ -31,7 +31,19 @@ pub(crate) static STARTING: Mutex<()> = Mutex::new(());
 pub fn git() -> Command {
     let mut command = Command::new("git");
     forget_git_locations(&mut command).env("LC_ALL", "C").env("GIT_LITERAL_PATHSPECS", "1");
+    // We read git's error output for the cause of a failure, and a trace would bury it.
+    for (name, value) in std::env::vars_os() {
+        if traces_to_stderr(&name.to_string_lossy(), &value.to_string_lossy()) {
+            command.env_remove(name);
+        }
+    }
     command
+}
+
+/// Whether git, given this variable, writes a trace to its error output rather than to a file.
+fn traces_to_stderr(name: &str, value: &str) -> bool {
+    let means_stderr = matches!(&*value.to_ascii_lowercase(), "1" | "2" | "true");
+    name == "GIT_CURL_VERBOSE" || (name.starts_with("GIT_TRACE") && means_stderr)
 }
 
 /// As [`git`], for asking about the checkout at `folder`. That may be a stranger's, with settings of

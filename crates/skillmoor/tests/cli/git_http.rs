@@ -252,6 +252,26 @@ fn an_old_protocol_works_where_a_server_filters_and_then_refuses_single_files() 
 }
 
 #[test]
+fn a_trace_of_git_changes_no_result() {
+    let mut user = User::default();
+    let (repo, server) = (upstream(&user, "r.git", &[]), forge(&user));
+    repo.git(&["config", "uploadpack.allowAnySHA1InWant", "false"]);
+    write(user.home.join(".gitconfig"), "[protocol]\nversion = 0\n");
+    let missing = format!("install {}/missing.git", server.url());
+    let untraced = user.quietly(1, &missing).stderr;
+    for name in ["GIT_TRACE", "GIT_TRACE2", "GIT_TRACE_PACKET", "GIT_CURL_VERBOSE"] {
+        user.sandbox.set(name, "1");
+    }
+    let log = user.root().join("curl.log");
+    user.sandbox.set("GIT_TRACE_CURL", &log);
+
+    assert_eq!(user.quietly(1, &missing).stderr, untraced);
+    user.quietly(0, format!("install {}/r.git meterco-api", server.url()));
+
+    assert!(log.is_file(), "a trace to a file is still written");
+}
+
+#[test]
 fn a_token_is_not_sent_after_a_redirect_and_does_not_keep_git_from_following_it() {
     let (mut user, authority) = (User::default(), Authority::default());
     let (_repo, root) = (upstream(&user, "r.git", &[]), user.root().join("forge"));
