@@ -86,7 +86,6 @@ fn what_install_admits_every_other_command_accepts() {
     }
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn dotfiles_in_git_do_not_make_the_home_folder_a_project() {
     let (user, site) = (User::default(), meterco());
@@ -98,9 +97,10 @@ fn dotfiles_in_git_do_not_make_the_home_folder_a_project() {
     assert!(user.home.join("app").join(COPY).exists() && !user.home.join(COPY).exists());
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_user_with_no_home_can_install_verify_and_lint() {
-    use crate::user::{BINARY, LOCK, meterco};
+    use crate::user::{BINARY, LOCK};
 
     let (mut user, site) = (User::default(), meterco());
     user.sandbox.environment.remove("HOME");
