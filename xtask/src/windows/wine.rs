@@ -17,6 +17,10 @@ __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE buffer, SIZE_T length) {
 }
 ";
 
+/// What starts a Windows program. With random addresses, Linux now and then puts a process's heap
+/// on a page that Windows reserves, and Debian's Wine then fails to start it, with error 1359.
+pub(super) const RUNNER: [&str; 3] = ["setarch", "--addr-no-randomize", "wine"];
+
 pub(super) struct Wine {
     scratch: Scratch,
 }
@@ -68,8 +72,16 @@ impl Wine {
         ]
     }
 
-    /// One of Wine's programs, with a scratch home and none of the user's variables.
-    pub(super) fn command(&self, program: &str) -> Command {
+    /// A Windows program, ready to run.
+    pub(super) fn program(&self, exe: &Utf8Path) -> Command {
+        let [runner, arguments @ ..] = RUNNER;
+        let mut command = self.command(runner);
+        command.args(arguments).arg(exe);
+        command
+    }
+
+    /// A Linux program, with a scratch home and none of the user's variables.
+    fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", &*self.scratch);
         command.envs(self.variables()).stdin(Stdio::null());
