@@ -18,8 +18,8 @@ pub(crate) fn run(filter: Option<&str>) -> Result<()> {
         // insta would ask cargo for this, and Wine has no cargo.
         cargo.env("INSTA_WORKSPACE_ROOT", workspace::root()).env("INSTA_UPDATE", "no");
         if let Some(wine) = wine {
-            cargo.envs(wine.variables());
-            cargo.env("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER", wine::RUNNER.join(" "));
+            let runner = format!("{} wine", wine::FIXED_ADDRESSES.join(" "));
+            cargo.envs(wine.variables()).env("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER", runner);
         }
         Ok(cargo)
     };

@@ -21,8 +21,8 @@ struct Team<'a> {
 
 impl Team<'_> {
     fn on_windows(&self, line: &str) -> Command {
-        let mut command = self.wine.program(self.windows_binary);
-        command.current_dir(&self.windows_project).args(line.split(' '));
+        let mut command = self.wine.command("wine");
+        command.current_dir(&self.windows_project).arg(self.windows_binary).args(line.split(' '));
         command
     }
 

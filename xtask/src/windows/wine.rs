@@ -17,9 +17,9 @@ __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE buffer, SIZE_T length) {
 }
 ";
 
-/// What starts a Windows program. With random addresses, Linux now and then puts a process's heap
-/// on a page that Windows reserves, and Debian's Wine then fails to start it, with error 1359.
-pub(super) const RUNNER: [&str; 3] = ["setarch", "--addr-no-randomize", "wine"];
+/// Goes before each of Wine's programs. With random addresses, Linux now and then puts a process's
+/// heap on a page that Windows reserves, and Debian's Wine then fails to start it, with error 1359.
+pub(super) const FIXED_ADDRESSES: [&str; 2] = ["setarch", "--addr-no-randomize"];
 
 pub(super) struct Wine {
     scratch: Scratch,
@@ -35,7 +35,8 @@ impl Wine {
                 wine.command(program).arg(arg).stdout(Stdio::null()).stderr(Stdio::null()),
             )
         };
-        silently("wineserver", "--persistent").context("install Debian's wine and wine64")?;
+        silently("wineserver", "--persistent")
+            .context("install Debian's wine and wine64, and check that `setarch -R true` works")?;
         silently("wineboot", "--init")?;
 
         let library = wine.drive_c().join("windows/system32/bcryptprimitives.dll");
@@ -72,17 +73,11 @@ impl Wine {
         ]
     }
 
-    /// A Windows program, ready to run.
-    pub(super) fn program(&self, exe: &Utf8Path) -> Command {
-        let [runner, arguments @ ..] = RUNNER;
-        let mut command = self.command(runner);
-        command.args(arguments).arg(exe);
-        command
-    }
-
-    /// A Linux program, with a scratch home and none of the user's variables.
-    fn command(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
+    /// One of Wine's programs, with a scratch home and none of the user's variables.
+    pub(super) fn command(&self, program: &str) -> Command {
+        let [setarch, flag] = FIXED_ADDRESSES;
+        let mut command = Command::new(setarch);
+        command.args([flag, program]);
         command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", &*self.scratch);
         command.envs(self.variables()).stdin(Stdio::null());
         command
