@@ -2,6 +2,7 @@
 
 mod error;
 mod files;
+mod headings;
 mod merge;
 mod patch;
 mod rename;

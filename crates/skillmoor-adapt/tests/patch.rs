@@ -247,3 +247,22 @@ fn without_the_old_version_a_change_goes_only_where_it_certainly_belongs() {
     let with_new_staging = recorded.apply_by_context(&page(steps, &theirs)).unwrap();
     assert_eq!(with_new_staging.tree, page(&ours, &theirs));
 }
+
+#[test]
+fn a_change_stays_in_its_section_however_far_the_heading_is() {
+    let steps = "1\n2\n3\n4\n5\nTimeout 5\n6\n7\n8\n";
+    let base = skill(&format!("## Production\n{steps}"));
+    let ours = skill(&format!("## Production\n{}", steps.replace("Timeout 5", "Timeout 9")));
+    let patch = Patch::record(&base, &ours).unwrap().unwrap();
+    for (upstream, conflicts) in [
+        (format!("## Staging\n{steps}## Production\nNew.\n"), 1),
+        (format!("## Live\n{steps}"), 0),
+        (format!("## Production\n### Steps\n{steps}"), 0),
+    ] {
+        let upstream = skill(&upstream);
+        let merged =
+            skillmoor_adapt::merge(&base, &ours, &upstream, skillmoor_adapt::Side::Upstream);
+        assert_eq!(merged.unwrap().conflicts.len(), conflicts);
+        assert_eq!(patch.apply_by_context(&upstream).unwrap().conflicts.len(), conflicts);
+    }
+}

@@ -5,7 +5,10 @@ use std::{collections::VecDeque, ops::Range};
 use similar::DiffTag;
 
 use super::{Side, changed_side};
-use crate::text::{diff_lines, lines};
+use crate::{
+    headings::Headings,
+    text::{diff_lines, lines},
+};
 
 /// A merged text. It borrows only from upstream's, so that the other two can be dropped before it
 /// is built: each may be as large as a whole skill.
@@ -61,6 +64,7 @@ impl MergedLines {
         let (mut ours, mut theirs) = (Edits::new(&base, patched), Edits::new(&base, upstream));
         let mut merged = Self { parts: Vec::new(), conflicts: Vec::new(), line_count: 0 };
         let mut upstream_done = 0;
+        let (old_headings, new_headings) = (Headings::of(&base), Headings::of(&theirs.lines));
         while let Some(start) = ours.next_start().into_iter().chain(theirs.next_start()).min() {
             // Changes with no unchanged line between them are judged as one.
             let (our_start, their_start) = (ours.line_at(start), theirs.line_at(start));
@@ -71,7 +75,13 @@ impl MergedLines {
             let mut our_lines = &ours.lines[our_start..ours.line_at(end)];
             let mut range = their_start..theirs.line_at(end);
             let their_lines = &theirs.lines[range.clone()];
-            let takes_ours = match changed_side(&base[start..end], our_lines, their_lines) {
+            let has_moved = || {
+                let heading = old_headings.above(start);
+                heading.is_some_and(|(_, heading)| new_headings.is_outside(heading, their_start))
+            };
+            let changed = changed_side(&base[start..end], our_lines, their_lines);
+            let takes_ours = match changed.filter(|changed| *changed == their_lines || !has_moved())
+            {
                 Some(changed) => changed != their_lines,
                 None => {
                     let (before, after) = common_ends(our_lines, their_lines);

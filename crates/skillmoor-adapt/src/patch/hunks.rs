@@ -6,7 +6,10 @@ use diffy::Line;
 use similar::{DiffOp, DiffTag};
 
 use super::{Direction, context::LineIndex};
-use crate::text::{diff_lines, lines};
+use crate::{
+    headings::Headings,
+    text::{diff_lines, lines},
+};
 
 /// How many lines may stand around a change. The first that tells every hunk's place is used.
 const CONTEXT_LENGTHS: [usize; 6] = [3, 6, 12, 24, 48, 96];
@@ -23,6 +26,8 @@ pub(super) enum Placement {
 /// One hunk, turned in the direction that it is applied in.
 struct Hunk<'a> {
     start: usize,
+    /// The Markdown heading above it, if its header names one.
+    heading: Option<&'a [u8]>,
     old: Vec<&'a [u8]>,
     new: Vec<&'a [u8]>,
 }
@@ -30,10 +35,19 @@ struct Hunk<'a> {
 /// Adds the hunks that turn `old` into `new` to `out`. It stops soon after `out` has passed `limit`.
 pub(super) fn write(out: &mut Vec<u8>, old: &[u8], new: &[u8], limit: usize) {
     let [old, new] = [old, new].map(|text| Vec::from_iter(lines(text)));
+    let headings = Headings::of(&old);
     for hunk in group(diff_lines(&old, &new), &old) {
         let [old_range, new_range] =
             [DiffOp::old_range, DiffOp::new_range].map(|it| span(&hunk, it));
-        out.extend(format!("@@ -{} +{} @@\n", header(old_range), header(new_range)).into_bytes());
+        let first_change = hunk.iter().find(|op| op.tag() != DiffTag::Equal);
+        let heading = first_change.and_then(|op| headings.above(op.old_range().start));
+        let heading = heading.filter(|(at, _)| *at < old_range.start);
+        out.extend(format!("@@ -{} +{} @@", header(old_range), header(new_range)).into_bytes());
+        // As git names the function, unless the hunk's own lines show the heading.
+        if let Some(Ok(heading)) = heading.map(|(_, heading)| str::from_utf8(heading)) {
+            out.extend(format!(" {heading}").into_bytes());
+        }
+        out.push(b'\n');
         for op in hunk {
             let sign = if op.tag() == DiffTag::Equal { b' ' } else { b'-' };
             let added = if op.tag() == DiffTag::Equal { &[] } else { &new[op.new_range()] };
@@ -95,15 +109,18 @@ pub(super) fn apply(
     let found = Vec::from_iter(lines(text));
     let mut hunks = read(patch, direction)?;
     if placement == Placement::ByContext {
-        let mut index = LineIndex::new(&found);
+        let (mut index, headings) = (LineIndex::new(&found), Headings::of(&found));
         for hunk in &mut hunks {
             hunk.start = index.certain_place(&hunk.old)?;
+            if hunk.heading.is_some_and(|heading| headings.is_outside(heading, hunk.start)) {
+                return None;
+            }
         }
         hunks.sort_by_key(|hunk| hunk.start);
     }
     let mut result: Vec<&[u8]> = Vec::new();
     let mut done = 0;
-    for Hunk { start, old, new } in hunks {
+    for Hunk { start, old, new, .. } in hunks {
         result.extend(found.get(done..start)?);
         if !found[start..].starts_with(&old) {
             return None;
@@ -136,9 +153,10 @@ fn read<'a>(patch: &'a diffy::Patch<'a, [u8]>, direction: Direction) -> Option<V
             return None;
         }
         growth += new.len() as isize - old.len() as isize;
+        let heading = hunk.function_context().map(<[u8]>::trim_ascii);
         hunks.push(match direction {
-            Direction::Forward => Hunk { start, old, new },
-            Direction::Backward => Hunk { start: new_start, old: new, new: old },
+            Direction::Forward => Hunk { start, heading, old, new },
+            Direction::Backward => Hunk { start: new_start, heading, old: new, new: old },
         });
     }
     Some(hunks)
