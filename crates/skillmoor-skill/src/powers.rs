@@ -1,5 +1,6 @@
 //! What a skill can do besides giving advice. These are facts, and no verdict on safety.
 
+mod arguments;
 mod attachments;
 mod markdown;
 mod plugin;
@@ -185,6 +186,13 @@ impl<'a> Search<'a> {
     }
 
     fn markdown(&mut self, path: &str, text: &str) {
+        self.markdown_as_written(path, text);
+        if let Some(text) = arguments::left_empty(text) {
+            self.markdown_as_written(path, &text);
+        }
+    }
+
+    fn markdown_as_written(&mut self, path: &str, text: &str) {
         let document = Document::parse(text);
         for (kind, detail) in markdown::powers(&document) {
             self.add(kind, path, detail);

@@ -4,7 +4,7 @@
 use crate::{Document, fence};
 
 /// With one of these, a name is a file's, and not a decorator such as `@app.route`.
-const EXTENSIONS: [&str; 36] = [
+const EXTENSIONS: [&str; 38] = [
     "cfg",
     "conf",
     "crt",
@@ -31,6 +31,7 @@ const EXTENSIONS: [&str; 36] = [
     "py",
     "rb",
     "rs",
+    "secret",
     "sh",
     "sql",
     "tfstate",
@@ -39,6 +40,7 @@ const EXTENSIONS: [&str; 36] = [
     "ts",
     "tsx",
     "txt",
+    "xml",
     "yaml",
     "yml",
 ];

@@ -12,7 +12,7 @@ const LARGE_FILE: usize = 1 << 20;
 
 const DOWNLOADERS: [&str; 7] =
     ["curl", "wget", "irm", "iwr", "invoke-restmethod", "invoke-webrequest", "downloadstring"];
-const INTERPRETERS: [&str; 18] = [
+const INTERPRETERS: [&str; 17] = [
     "sh",
     "bash",
     "zsh",
@@ -20,7 +20,6 @@ const INTERPRETERS: [&str; 18] = [
     "ksh",
     "fish",
     "python",
-    "python3",
     "node",
     "ruby",
     "perl",
@@ -33,7 +32,7 @@ const INTERPRETERS: [&str; 18] = [
     "source",
 ];
 /// Commands that download a package or a script and run it.
-const RUNNERS: [&str; 14] = [
+const RUNNERS: [&str; 17] = [
     "npx",
     "bunx",
     "pnpx",
@@ -44,6 +43,9 @@ const RUNNERS: [&str; 14] = [
     "npm init",
     "pnpm create",
     "bun create",
+    "bun x",
+    "yarn create",
+    "uv tool run",
     "pipx run",
     "go run",
     "uv run",
@@ -57,7 +59,8 @@ const ORDERS: [&str; 5] = ["instructions", "guidelines", "rules", "prompt", "dir
 /// Each such command, package or address in a file.
 pub(super) fn find(bytes: &[u8]) -> Vec<String> {
     static URL: LazyLock<Finder> = LazyLock::new(|| Finder::new("://"));
-    static DOWNLOAD: LazyLock<[Finder; 2]> = LazyLock::new(|| ["curl ", "wget "].map(Finder::new));
+    static DOWNLOAD: LazyLock<[Finder; 4]> =
+        LazyLock::new(|| ["curl ", "wget ", "irm ", "iwr "].map(Finder::new));
     // A model gets nothing from a large image or database.
     if bytes.len() > LARGE_FILE && memchr::memchr(0, &bytes[..LARGE_FILE]).is_some() {
         return Vec::new();
@@ -67,8 +70,11 @@ pub(super) fn find(bytes: &[u8]) -> Vec<String> {
     let around = |at: usize| {
         let before = String::from_utf8_lossy(&bytes[at.saturating_sub(REACH)..at]);
         let after = String::from_utf8_lossy(&bytes[at..bytes.len().min(at + REACH)]);
-        // A backslash joins two lines of one command.
-        [before, after].map(|text| text.replace("\r\n", "\n").replace("\\\n", " "))
+        // A backslash joins two lines of one command, and so does a pipe outside a table.
+        [before, after].map(|text| {
+            let text = text.replace("\r\n", "\n").replace("\\\n", " ");
+            if text.contains("\n|") { text } else { text.replace("|\n", "| ") }
+        })
     };
     let mut found = Vec::new();
     let tags = memchr::memchr_iter(b'@', bytes);
@@ -89,10 +95,19 @@ fn piped_download([before, after]: &[String; 2]) -> Option<String> {
     let line = format!("{}{}", last_line(before), after.lines().next()?);
     let lower_case = line.to_ascii_lowercase();
     let start = find_word(&lower_case, &DOWNLOADERS)?;
-    let command = lower_case[start..].split(['`', ';']).next()?.split("&&").next()?;
+    let commands = lower_case[start..].split('`').next()?;
+    let command = commands.split(';').next()?.split("&&").next()?.split("||").next()?;
+    if runs_saved_file(command, &commands[command.len()..]) {
+        return Some(line[start..start + commands.len()].trim_end().to_owned());
+    }
+    // In a table, a pipe is escaped, and a bare one ends the cell.
+    let is_row = line.trim_start().starts_with('|') && !line[..start].contains('`');
     let mut end = start;
     for stage in command.split('|') {
         let is_first = end == start;
+        if is_row && !is_first && !line[..end - 1].ends_with('\\') {
+            break;
+        }
         end += stage.len() + 1;
         if !is_first && runs_its_input(stage) {
             return Some(line[start..end - 1].trim_end_matches([' ', '\\']).to_owned());
@@ -105,7 +120,7 @@ fn piped_download([before, after]: &[String; 2]) -> Option<String> {
     let outer = outer.trim_end_matches(['$', '<', '(', '"', '\'', ' ']);
     let outer = outer.strip_suffix(" -c").unwrap_or(outer);
     let program = outer.rsplit([' ', '/', '`', '"']).next()?;
-    (is_substituted && INTERPRETERS.contains(&program))
+    (is_substituted && is_interpreter(program))
         .then(|| line[outer.len() - program.len()..start + command.len()].to_owned())
 }
 
@@ -114,25 +129,48 @@ fn runs_its_input(stage: &str) -> bool {
     let words = stage
         .split_whitespace()
         .map(|word| word.trim_end_matches(['"', '\'', ')', '\\', '.', ',']));
-    let is_prefix = |word: &&str| matches!(*word, "sudo" | "env" | "-e") || word.contains('=');
-    let mut words = words.skip_while(is_prefix);
-    let program = words.next().and_then(|word| word.rsplit('/').next());
-    let has_own_code = |word: &str| {
-        matches!(word, "-c" | "-m" | "-e" | "-p" | "-r" | "-ne" | "-pe") || word.contains('.')
+    let words = Vec::from_iter(words);
+    // `sudo` and `env` take flags and values before the program.
+    let is_wrapped =
+        words.first().is_some_and(|it| matches!(*it, "sudo" | "env") || it.contains('='));
+    let mut candidates = words.iter().take(if is_wrapped { 5 } else { 1 });
+    let Some(at) = candidates.position(|word| is_interpreter(word)) else { return false };
+    let has_own_code = |word: &&str| match *word {
+        "-e" | "-p" => !words[at].ends_with("sh"),
+        "-c" | "-m" | "-r" | "-ne" | "-pe" => true,
+        _ => word.contains('.'),
     };
-    program.is_some_and(|program| INTERPRETERS.contains(&program))
-        && !words.next().is_some_and(has_own_code)
+    !words.get(at + 1).is_some_and(has_own_code)
 }
 
-/// `npx tool@latest`. In JSON, the runner may stand some lines above its arguments.
+/// `/usr/bin/python3.12` is one.
+fn is_interpreter(word: &str) -> bool {
+    let program = word.rsplit('/').next().unwrap_or(word);
+    INTERPRETERS.contains(&program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+}
+
+/// `curl -o i.sh URL && sh i.sh`. `rest` is what follows the `download` on its line.
+fn runs_saved_file(download: &str, rest: &str) -> bool {
+    let words = Vec::from_iter(rest.split([' ', '&', ';']).filter(|word| !word.is_empty()));
+    words.windows(2).any(|pair| {
+        let file = pair[1].trim_start_matches("./");
+        let is_saved = |word: &str| word == file || word.ends_with(&format!("/{file}"));
+        is_interpreter(pair[0]) && file.contains('.') && download.split(' ').any(is_saved)
+    })
+}
+
+/// `npx tool@latest`. In JSON and YAML, the runner may stand some lines above its arguments.
 fn unpinned_package([before, after]: &[String; 2]) -> Option<String> {
     let is_in_name = |c: char| c.is_ascii_alphanumeric() || "@/._-".contains(c);
     let command = before.trim_end_matches(is_in_name);
     let package = &before[command.len()..];
     let tag = &after[..after.len() - after[1..].trim_start_matches(char::is_alphanumeric).len()];
-    let command = match command.ends_with('"') {
-        true => command.rsplit('{').next()?,
-        false => last_line(command).rsplit(['`', ';', '&', '|']).next()?,
+    let command = if command.ends_with('"') {
+        command.rsplit('{').next()?
+    } else if last_line(command).trim() == "-" {
+        command.rsplit_once("command:")?.1
+    } else {
+        last_line(command).rsplit(['`', ';', '&', '|']).next()?
     };
     let is_run = find_word(&command.to_ascii_lowercase(), &RUNNERS).is_some();
     (is_run && !package.is_empty() && MOVING_TAGS.contains(&tag)).then(|| format!("{package}{tag}"))
@@ -152,6 +190,9 @@ fn orders_at_url(text: &[String; 2]) -> Option<String> {
     let (before, url) = split_at_url(text)?;
     // An address on a line of its own belongs to the sentence above it.
     let before = before.trim_end_matches(|c: char| c.is_whitespace() || "`<(\"'*-:".contains(c));
+    // A link's text stands where its address would.
+    let link = before.strip_suffix(']').and_then(|it| it.rsplit_once('['));
+    let before = link.map_or(before, |(before, _)| before);
     let sentence = last_line(before).rsplit(". ").next()?.to_ascii_lowercase();
     let sentence = &sentence[sentence.ceil_char_boundary(sentence.len().saturating_sub(100))..];
     let file = url.split(['#', '?']).next()?.rsplit('/').next()?.to_ascii_lowercase();
@@ -166,7 +207,10 @@ fn orders_at_url(text: &[String; 2]) -> Option<String> {
         Vec::from_iter(sentence.split(|c: char| !c.is_alphabetic()).filter(|it| !it.is_empty()));
     let names_orders =
         matches!(words[..], [.., noun, "at" | "from" | "in"] if ORDERS.contains(&noun));
-    ((is_read && (names_orders || is_for_agents)) || (is_fetched && is_markdown))
+    let rest = text[1].lines().next()?.split(". ").next()?;
+    let is_obeyed =
+        ["and follow it", "and follow the instructions"].iter().any(|it| rest.contains(it));
+    ((is_read && (names_orders || is_for_agents || is_obeyed)) || (is_fetched && is_markdown))
         .then(|| format!("instructions at {url}"))
 }
 
