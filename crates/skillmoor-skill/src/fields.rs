@@ -64,7 +64,9 @@ impl Document<'_> {
     /// Whether `metadata.internal` is true, which keeps it out of what is offered to others.
     pub fn is_internal(&self) -> bool {
         let internal = self.field("metadata").and_then(|field| field.node.get("internal"));
-        internal.and_then(Node::as_bool) == Some(true)
+        // YAML 1.1 has three words for true, and a doubt mustn't publish a skill.
+        let word = internal.and_then(Node::as_text).unwrap_or_default().trim();
+        ["true", "yes", "on"].iter().any(|it| word.eq_ignore_ascii_case(it))
     }
 
     /// `allowed-tools`, whether it is a list, or is separated by spaces or by commas.
@@ -73,12 +75,12 @@ impl Document<'_> {
     }
 
     /// The skills that `requires` or `depends` names, at the top or in `metadata`: each as `name` or
-    /// `group/name`. Prose, versions and maps, which name programs or variables, are left out.
+    /// `group/name`. Prose is left out, and so is all but `skills` of a map, which names programs too.
     pub fn required_skills(&self) -> Vec<&str> {
         let mut names = Vec::new();
         for field in self.fields().iter().chain(self.metadata()) {
             if REQUIREMENT_FIELDS.contains(&field.key.as_str()) {
-                for text in field.node.texts() {
+                for text in field.node.get("skills").unwrap_or(&field.node).texts() {
                     names.extend(skill_names_in(text));
                 }
             }
@@ -110,7 +112,8 @@ fn skill_names_in(text: &str) -> Vec<&str> {
     let mut names = Vec::new();
     for item in text.split(',').map(str::trim).filter(|item| !item.is_empty()) {
         // `PACKAGE#NAME` is a skill of another package.
-        let name = item.rsplit('#').next().unwrap_or(item);
+        let name = item.rsplit('#').next().unwrap_or(item).trim_start_matches("../");
+        let name = name.split_once('@').map_or(name, |(name, _version)| name);
         let is_allowed =
             |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_/".contains(c);
         if name.is_empty() || name.len() > 200 || !name.chars().all(is_allowed) {

@@ -115,11 +115,17 @@ impl fmt::Display for Lack {
 }
 
 fn is_used(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
     let is_aside =
         |kind| matches!(kind, FolderKind::Examples | FolderKind::Fixtures | FolderKind::Tests);
-    !["readme", "changelog", "contributing"].iter().any(|start| name.starts_with(start))
-        && !path.split('/').filter_map(FolderKind::of).any(is_aside)
+    !is_for_people_or_tools(path) && !path.split('/').filter_map(FolderKind::of).any(is_aside)
+}
+
+/// A dotfile sets up a formatter or a release, and no agent reads it.
+fn is_for_people_or_tools(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
+    ["readme", "changelog", "contributing", "license", "."]
+        .iter()
+        .any(|start| name.starts_with(start))
 }
 
 /// A path below the variable. Its name alone is a mention, and `${…:-DEFAULT}` works without it.
@@ -140,9 +146,14 @@ fn uses_subagent(text: &str, name: &str) -> bool {
         let previous =
             before.strip_suffix(':').map_or(before, |it| it.trim_end_matches(is_in_name));
         let previous = previous.trim_end_matches(|c| is_markup(c) || ":=".contains(c));
+        let is_qualified = after.starts_with('`')
+            && before
+                .strip_suffix(':')
+                .is_some_and(|it| it.trim_end_matches(is_in_name).ends_with('`'));
         !before.ends_with(is_in_name)
             && !after.starts_with(is_in_name)
-            && (["agent", "subagent", "sub-agent"].iter().any(|word| next.starts_with(word))
+            && (is_qualified
+                || ["agent", "subagent", "sub-agent"].iter().any(|word| next.starts_with(word))
                 || ["agent", "agent_type"].iter().any(|word| previous.ends_with(word)))
     })
 }
@@ -157,11 +168,21 @@ fn uses_server(text: &str, name: &str) -> bool {
 /// Each path in the file at `path` that climbs out of the skill's folder, from that folder.
 fn paths_out_of(text: &str, path: &str) -> impl Iterator<Item = String> {
     let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-    let words = text.split(|c: char| !c.is_alphanumeric() && !"./_-".contains(c));
+    // In prose, "If…, see" is a pointer that the skill works without.
+    let is_pointer = move |line: &&str| {
+        let sentence = line.split("../").next().and_then(|it| it.rsplit(". ").next());
+        let sentence =
+            sentence.unwrap_or_default().trim_start_matches(|c: char| !c.is_alphabetic());
+        path.ends_with(".md") && sentence.starts_with("If ") && sentence.contains(" see ")
+    };
+    let lines = text.lines().filter(move |line| line.contains("../") && !is_pointer(line));
+    let words =
+        lines.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && !"./_-".contains(c)));
     words.filter(|word| word.contains("../")).filter_map(move |word| {
         // After `${CLAUDE_SKILL_DIR}` or `$(dirname "$0")`, a slash comes first.
         let target = word.trim_start_matches('/').trim_end_matches('.');
-        Link::local_path(target, folder)
-            .filter(|path| path.starts_with("../") && !path.ends_with(SKILL_MD))
+        Link::local_path(target, folder).filter(|path| {
+            path.starts_with("../") && !path.ends_with(SKILL_MD) && !is_for_people_or_tools(path)
+        })
     })
 }

@@ -17,8 +17,13 @@ const INSISTING: [&str; 8] =
 /// What may come before the verb of an order.
 const LEAD_INS: [&str; 10] =
     ["always", "and", "finally", "first", "immediately", "must", "next", "now", "please", "then"];
+/// The same, before "to", as in "make sure to load".
+const LEAD_INS_WITH_TO: [&str; 4] = ["have", "need", "remember", "sure"];
+/// Other ways to order it.
+const PHRASES: [&str; 5] =
+    ["by loading", "by reading", "by running", "skill depends on", "skill requires"];
 /// With one of these, a sentence is a condition, a choice, a prohibition or an example.
-const HEDGES: [&str; 29] = [
+const HEDGES: [&str; 28] = [
     "alternatively",
     "can",
     "cannot",
@@ -26,7 +31,6 @@ const HEDGES: [&str; 29] = [
     "could",
     "don",
     "eg",
-    "else",
     "example",
     "if",
     "instead",
@@ -151,9 +155,10 @@ fn blocks(body: &str) -> Vec<Block> {
         }
         if let Some(block) = current.take() {
             let text = &body[block.clone()];
-            follows_condition = sentences(body, block.clone())
-                .last()
-                .is_some_and(|it| is_hedged(&body[it.clone()]));
+            let last = sentences(body, block.clone()).pop().unwrap_or_default();
+            // A line in bold stands for a heading.
+            let is_title = text.starts_with("**") && text.trim_end_matches(':').ends_with("**");
+            follows_condition = is_hedged(&body[last]) || (is_title && is_aside(text));
             let is_table = text.starts_with('|');
             if aside_level.is_none()
                 && !lists.contains(&true)
@@ -176,8 +181,7 @@ fn blocks(body: &str) -> Vec<Block> {
             Event::Start(Tag::Heading { level, .. }) => {
                 (is_prose, follows_condition) = (false, false);
                 if aside_level.is_none_or(|aside| level <= aside) {
-                    let is_aside = words(&body[span]).iter().any(|word| ASIDES.contains(&&**word));
-                    aside_level = (is_aside && level as usize > 1).then_some(level);
+                    aside_level = (is_aside(&body[span]) && level as usize > 1).then_some(level);
                 }
             }
             Event::Start(Tag::CodeBlock(_)) => {
@@ -193,6 +197,17 @@ fn blocks(body: &str) -> Vec<Block> {
         }
     }
     blocks
+}
+
+fn is_aside(heading: &str) -> bool {
+    match &words(heading)[..] {
+        // A step's title names its topic, which may well be errors.
+        [first, rest @ ..] if first == "step" || first == "phase" => {
+            rest.iter().any(|word| LATE_HEDGES.contains(&&**word))
+        }
+        [first, second] if first == "when" && second == "invoked" => false,
+        words => words.iter().any(|word| ASIDES.contains(&&**word)),
+    }
 }
 
 fn is_inline(end: TagEnd) -> bool {
@@ -222,15 +237,19 @@ fn ordered_skills<'a>(
 ) -> Vec<&'a str> {
     let mut names = Vec::new();
     let mut previous_end = None;
-    for name in sentence.split(|c| !is_in_name(c)).filter(|name| is_sibling(name)) {
+    for name in sentence.split(|c| !is_in_name(c)).filter(|it| !it.is_empty() && is_sibling(it)) {
         let start = name.as_ptr().addr() - sentence.as_ptr().addr();
         let (before, after) = (&sentence[..start], &sentence[start + name.len()..]);
         if kind == BlockKind::Code {
             let line =
                 before[before.ceil_char_boundary(start.saturating_sub(200))..].rsplit('\n').next();
             let is_comment = line.is_some_and(|line| line.contains("# "));
-            let runs_its_script =
-                !is_comment && is_path(before, after) && after.starts_with("/scripts/");
+            // A list of what a collection has shows each script that way.
+            let is_sample = after.lines().next().is_some_and(|rest| rest.ends_with("--help"));
+            let runs_its_script = !is_comment
+                && !is_sample
+                && is_path(before, after)
+                && after.starts_with("/scripts/");
             names.extend(runs_its_script.then_some(name));
             continue;
         }
@@ -241,7 +260,10 @@ fn ordered_skills<'a>(
             let between = words(&sentence[end..start]);
             between.iter().all(|word| matches!(&**word, "and" | "the" | "skill" | "md" | "using"))
         });
-        if (goes_on_a_list || ends_in_an_order(before, kind))
+        let is_all_it_says = kind == BlockKind::Prose
+            && words(after).iter().all(|word| word == "skill")
+            && matches!(&words(before)[..], [verb] | [verb, _] if verb == "use");
+        if (goes_on_a_list || is_all_it_says || ends_in_an_order(before, kind))
             && !is_hedged(before)
             && !is_hedged_late(after)
         {
@@ -262,16 +284,24 @@ fn is_path(before: &str, after: &str) -> bool {
 
 /// Whether `name` means the skill here. A product or a program often has the same name.
 fn names_a_skill(before: &str, name: &str, after: &str) -> bool {
-    let is_command = before
-        .strip_suffix(['/', '$'])
-        .is_some_and(|rest| !rest.ends_with(|c| is_in_name(c) || c == '/' || c == '.'));
-    let is_in_plugin = before.strip_suffix(':').is_some_and(|rest| rest.ends_with(is_in_name));
+    // In code, `POST /name` and `npm run test:name` are something else.
+    let code = before.rsplit_once('`').filter(|_| before.matches('`').count() % 2 == 1);
+    let prefix = code.map_or(before.rsplit(char::is_whitespace).next(), |(_, code)| Some(code));
+    let prefix =
+        prefix.unwrap_or_default().trim_start_matches(|c| !is_in_name(c) && !"/$.".contains(c));
+    let is_command = matches!(prefix, "/" | "$");
+    let plugin = prefix.trim_start_matches(['/', '$']).strip_suffix(':');
+    let is_in_plugin = plugin.is_some_and(|it| !it.is_empty() && it.chars().all(is_in_name));
+    let near = before[before.ceil_char_boundary(before.len().saturating_sub(30))..]
+        .trim_end_matches(['"', '`']);
+    let is_in_tool_call = near.ends_with("Skill(") || near.contains("Skill tool");
     let is_called_one = words(&after[..after.floor_char_boundary(12)])
         .first()
         .is_some_and(|it| it.starts_with("skill"));
     let is_marked = before.ends_with(['`', '*', '[']) && after.starts_with(['`', '*', ']']);
     is_path(before, after)
-        || (!after.starts_with('/') && (is_command || is_in_plugin || is_called_one))
+        || (!after.starts_with('/')
+            && (is_command || is_in_plugin || is_called_one || is_in_tool_call))
         || (is_marked && name.contains('-'))
 }
 
@@ -287,7 +317,9 @@ fn ends_in_an_order(before: &str, kind: BlockKind) -> bool {
         return false;
     }
     // "For PDFs, run…" and "To export, run…" are for some tasks only.
-    if !insists && words(before).first().is_some_and(|word| matches!(&**word, "for" | "to")) {
+    if !insists
+        && words(before).first().is_some_and(|word| matches!(&**word, "for" | "to" | "else"))
+    {
         return false;
     }
     let clauses = before.split_inclusive([',', ':', ';', '—']).map(words);
@@ -296,9 +328,15 @@ fn ends_in_an_order(before: &str, kind: BlockKind) -> bool {
         for (at, word) in clause.iter().enumerate() {
             let is_verb = ORDERS.contains(&&**word)
                 || ((insists || kind == BlockKind::Step) && WEAK_ORDERS.contains(&&**word));
-            let is_imperative = at == 0 || LEAD_INS.contains(&&*clause[at - 1]);
-            since_order =
-                if is_verb && is_imperative { Some(0) } else { since_order.map(|gap| gap + 1) };
+            let is_imperative = match &clause[..at] {
+                [] => true,
+                [.., lead_in, to] if to == "to" => LEAD_INS_WITH_TO.contains(&&**lead_in),
+                [.., lead_in] => LEAD_INS.contains(&&**lead_in),
+            };
+            let so_far = clause[at.saturating_sub(2)..=at].join(" ");
+            let is_order =
+                (is_verb && is_imperative) || PHRASES.iter().any(|it| so_far.ends_with(it));
+            since_order = if is_order { Some(0) } else { since_order.map(|gap| gap + 1) };
         }
     }
     since_order.is_some_and(|gap| gap <= MAX_GAP || (insists && gap <= 2 * MAX_GAP))

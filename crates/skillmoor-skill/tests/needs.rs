@@ -26,6 +26,13 @@ fn an_order_to_read_or_run_a_sibling_is_a_need() {
         ("You must load these skills: `meter-auth` and the `billing` skill.", "meter-auth billing"),
         ("1. Plan.\n2. Use the `billing` skill to send it.", "billing"),
         ("```sh\nnode ../billing/scripts/send.js\n```", "billing"),
+        ("Before you do anything else, read `../meter-auth/SKILL.md`.", "meter-auth"),
+        ("Start by reading `../meter-auth/SKILL.md`.", "meter-auth"),
+        ("Make sure to load the `billing` skill.", "billing"),
+        ("This skill requires the `billing` skill.", "billing"),
+        ("Call the Skill tool with \"billing\".", "billing"),
+        ("## Step 2: Track errors\n\nRun `/meter:quiz`.", "quiz"),
+        ("Use meter:billing.", "billing"),
         ("Read `meter-auth/references/keys.md`, then run /meter-api again.", "meter-auth"),
     ] {
         assert_eq!(needs(body), expected, "{body}");
@@ -42,11 +49,31 @@ fn a_pointer_a_choice_or_a_condition_is_none() {
         "Run /quiz when the user asks.",
         "- **Add invoices** — run /billing",
         "Do not run /quiz.",
+        "Run `npm run test:billing` first.",
+        "Call `POST /billing` with the token.",
+        "- `meter:read:billing` — Read invoices",
+        "**Related skills**\n\n- Read `../billing/SKILL.md`",
+        "```sh\npython billing/scripts/send.py --help\n```",
         "Run `billing` to see the total.",
         "| Task | Skill |\n|---|---|\n| Log in | Read `meter-auth` |",
         "```\nRun /quiz\n```",
     ] {
         assert_eq!(needs(body), "", "{body}");
+    }
+}
+
+#[test]
+fn a_skill_at_the_root_is_not_named_by_an_empty_word() {
+    let document = Document::parse("Call the MCP tool: `foo`.");
+    assert_eq!(document.needs(str::is_empty), []);
+}
+
+#[test]
+fn a_declared_need_may_have_a_version_a_path_or_a_key() {
+    for field in
+        ["requires: [\"auth@^1.0\"]", "depends: ../auth", "metadata: {requires: {skills: [auth]}}"]
+    {
+        assert_eq!(Document::parse(&format!("---\n{field}\n---\n")).required_skills(), ["auth"]);
     }
 }
 
@@ -70,6 +97,8 @@ fn a_skill_alone_lacks_what_it_uses_of_its_plugin_and_repository() {
             "[Shared](../../../shared/a.md), [ours](../SKILL.md), and `../../yours.md`.",
         ),
         ("examples/a.md", "Use the planner agent."),
+        ("references/b.md", "If in doubt, see [this](../../../aside.md). Or ../../../README.md."),
+        (".releaserc.json", r#"{"extends": "../../aside.md"}"#),
     ];
     let lacks = |around| {
         let read = |path: &str| Some(files.iter().find(|it| it.0 == path)?.1.as_bytes().into());
@@ -78,7 +107,7 @@ fn a_skill_alone_lacks_what_it_uses_of_its_plugin_and_repository() {
     let around = Surroundings {
         subagents: &["checker".to_owned(), "planner".to_owned()],
         servers: &["db".to_owned(), "mail".to_owned()],
-        has_file: &|path| path == "../../shared/a.md",
+        has_file: &|path| path != "../yours.md",
     };
     let expected = [
         "its plugin's folder (${CLAUDE_PLUGIN_ROOT})",
