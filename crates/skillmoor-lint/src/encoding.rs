@@ -1,7 +1,7 @@
 //! A file's text as a model might get it. A check for hidden text or secrets can't trust the
 //! file's name, nor that it is valid in any one encoding.
 
-/// How much of a file's start tells whether it is UTF-16 or UTF-32.
+/// How much of a file's start tells that it isn't UTF-16 or UTF-32.
 const SAMPLE: usize = 4096;
 /// A file with a greater share of bytes that no text has is taken as binary.
 const MAX_ODD_PERCENT: usize = 10;
@@ -21,9 +21,14 @@ pub(crate) fn wide_text(bytes: &[u8]) -> Option<String> {
                 bytes.iter().rev().fold(0, push)
             }
         };
-        let units = || sample.chunks_exact(width).map(unit);
-        let ascii = units().filter(|unit| matches!(unit, 9 | 10 | 13 | 32..127)).count();
-        if units().next() != Some(0xfeff) && ascii * 2 <= sample.len() / width {
+        let is_mostly_ascii = |bytes: &[u8]| {
+            let units = bytes.chunks_exact(width).map(unit);
+            let ascii = units.filter(|unit| matches!(unit, 9 | 10 | 13 | 32..127)).count();
+            ascii * 2 > bytes.len() / width
+        };
+        let has_mark = sample.chunks_exact(width).next().map(unit) == Some(0xfeff);
+        // A font starts with a table of names in UTF-16, so the whole file must agree.
+        if !(has_mark || (is_mostly_ascii(sample) && is_mostly_ascii(bytes))) {
             continue;
         }
         let units = bytes.chunks_exact(width).map(unit);
@@ -47,4 +52,16 @@ pub(crate) fn is_mostly_text(bytes: &[u8]) -> bool {
         odd += chunk.invalid().len() + chunk.valid().bytes().filter(is_control).count();
     }
     odd <= sample.len() * MAX_ODD_PERCENT / 100 + 4
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_binary_that_starts_with_wide_text_is_none() {
+        let names = b"\0A".repeat(SAMPLE);
+        assert!(wide_text(&names).is_some());
+        assert_eq!(wide_text(&[names, b"\x20\x2e".repeat(2 * SAMPLE)].concat()), None);
+    }
 }

@@ -376,6 +376,13 @@ fn what_would_not_work_once_installed_is_reported() {
     for (body, expected) in [
         ("Read `references/gone.md`, and `references/a.md`.", "missing-file"),
         ("Run `./scripts/gone.sh`.", "missing-file"),
+        (
+            "This skill has a guide. Before you write code, read `references/gone.md`.",
+            "missing-file",
+        ),
+        ("Run `cd $SKILL_DIR && sh a.sh`.", "install-path"),
+        ("Run `~/.config/opencode/skills/a/a.sh`.", "install-path"),
+        ("Copy this file to `~/.claude/skills/a/SKILL.md`.", ""),
         ("Their repository has `scripts/build.sh` and `assets/logo.png`.", ""),
         ("Write it to `references/NEW.md`. Read `references/<topic>.md`.", ""),
         ("See `meterco-cli`, in `references/flags.md`.", ""),

@@ -43,8 +43,7 @@ pub(super) fn check_file(context: &Context, file: &SkillFile) -> Vec<Finding> {
         let is_explained = [text, context.skill.text()].iter().any(|it| explains(it, variable));
         let mut places = text.match_indices(variable).map(|(at, _)| at);
         if !is_explained && let Some(at) = places.find(|at| starts_a_path(text, *at, variable)) {
-            let message =
-                format!("no agent sets ${variable}, so this path starts at the root of the disk");
+            let message = format!("no agent sets ${variable}, so this path leads nowhere");
             findings.push(RULE.finding(message, HELP).at(text, at..at + variable.len()));
         }
     }
@@ -56,8 +55,11 @@ fn fixed_path(text: &str, name: &str) -> Option<skillmoor_skill::Span> {
     let mut paths = memmem::find_iter(text.as_bytes(), "/skills/").filter_map(|at| {
         let file = text[at + "/skills/".len()..].strip_prefix(name)?.strip_prefix('/')?;
         let before = text[..at].trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '-');
+        let before = before.strip_suffix("config/").unwrap_or(before);
         let start = HOMES.iter().find_map(|home| before.strip_suffix(home))?.len();
-        file.starts_with(char::is_alphanumeric).then_some(start..text.len() - file.len())
+        // Only instructions for installing a skill name its own SKILL.md.
+        let is_used = file.starts_with(char::is_alphanumeric) && !file.starts_with("SKILL.md");
+        is_used.then_some(start..text.len() - file.len())
     });
     let first = paths.next()?;
     paths.all(|other| text[other] == text[first.clone()]).then_some(first)
@@ -65,7 +67,8 @@ fn fixed_path(text: &str, name: &str) -> Option<skillmoor_skill::Span> {
 
 fn starts_a_path(text: &str, at: usize, variable: &str) -> bool {
     let after = text[at + variable.len()..].trim_start_matches(['}', '"']);
-    (text[..at].ends_with('$') || text[..at].ends_with("${")) && after.starts_with('/')
+    let Some(before) = text[..at].trim_end_matches('{').strip_suffix('$') else { return false };
+    after.starts_with('/') || before.trim_end_matches('"').ends_with("cd ")
 }
 
 /// Whether `text` sets the variable or speaks of it, and doesn't only use it.

@@ -25,9 +25,10 @@ pub(super) static RULE: Rule = Rule {
     check: Some(check),
 };
 
-/// After one of these, a file isn't meant to be there yet, or is someone else's.
-const EXCUSES: [&str; 10] =
-    ["creat", "e.g.", "example", "generat", "save", "such as", "writ", "skill", " its ", "'s"];
+/// After one of these, a file isn't meant to be there yet.
+const MAKING: [&str; 4] = ["creat", "generat", "save", "writ"];
+/// After one of these, a file is an example or someone else's.
+const EXCUSES: [&str; 6] = ["e.g.", "example", "such as", "skill", " its ", "'s"];
 
 fn check(context: &Context) -> Vec<Finding> {
     let (Some(siblings), body) = (context.subject.siblings, context.skill.body()) else {
@@ -69,7 +70,11 @@ fn check(context: &Context) -> Vec<Finding> {
 /// `before` is the text before a path. A name in backticks there is often that of the skill that has the file.
 fn is_excused(before: &str) -> bool {
     let is_a_name = |code: &str| code.contains('-') && code.parse::<SkillName>().is_ok();
-    EXCUSES.iter().any(|word| before.contains(word)) || before.split('`').any(is_a_name)
+    let before = before.replace("this skill", "");
+    let has = |words: &[&str]| words.iter().any(|word| before.contains(word));
+    has(&EXCUSES)
+        || (has(&MAKING) && !before.ends_with("read `"))
+        || before.split('`').any(is_a_name)
 }
 
 /// The path of a file that fills the code span at the start of `text`, and its first folder.
