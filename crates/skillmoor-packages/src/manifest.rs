@@ -45,7 +45,14 @@ impl Manifests<'_> {
     ) -> Result<Option<T>, PackageError> {
         let Some(bytes) = self.bytes(path)? else { return Ok(None) };
         serde_json::from_str(&self.decode(path, &bytes)?).map(Some).map_err(|error| {
-            self.invalid(path, format!("it isn't a JSON object (line {})", error.line()))
+            // A message about the shape quotes the file, which a link may have put there.
+            self.invalid(
+                path,
+                match error.is_data() {
+                    true => format!("it isn't a JSON object (line {})", error.line()),
+                    false => format!("it isn't JSON: {error}"),
+                },
+            )
         })
     }
 

@@ -22,7 +22,7 @@ pub enum RemoteError {
     Policy(#[from] FetchError),
     /// The repository, the ref or the commit doesn't exist.
     #[error("{remote}: {message}")]
-    #[diagnostic(code("not-found"), help("{}", cause.advice()))]
+    #[diagnostic(code("not-found"), help("{}", cause.advice(remote)))]
     NotFound {
         /// The repository.
         remote: String,
@@ -33,7 +33,7 @@ pub enum RemoteError {
     },
     /// A request failed in another way.
     #[error("git can't fetch {remote}: {message}")]
-    #[diagnostic(code("git"), help("{}", cause.advice()))]
+    #[diagnostic(code("git"), help("{}", cause.advice(remote)))]
     Failed {
         /// The repository.
         remote: String,

@@ -115,7 +115,11 @@ pub(super) fn classify(stderr: &str) -> (Cause, String) {
     };
     // What the server says for people often tells them what to do.
     let mut shown = lines.clone();
-    shown.retain(|line| line.starts_with("remote:"));
+    shown.retain(|line| {
+        line.starts_with("remote:")
+            || line.starts_with("ERROR:")
+            || line.contains("HOST IDENTIFICATION")
+    });
     shown.truncate(MAX_LINES - 1);
     if !shown.contains(&lines[deciding]) {
         shown.push(lines[deciding]);
@@ -162,8 +166,12 @@ impl Cause {
         matches!(self, Self::NoLogin | Self::WrongLogin | Self::Forbidden | Self::NoRepository)
     }
 
-    pub(super) fn advice(self) -> &'static str {
+    pub(super) fn advice(self, remote: &str) -> &'static str {
+        let is_ssh = !remote.contains("://") || remote.contains("ssh://");
         match self {
+            Self::NoLogin | Self::WrongLogin | Self::Forbidden if is_ssh => {
+                "run `git ls-remote` for that address, which shows all that ssh says: it must know the host's key, and the host must accept yours"
+            }
             Self::NoRepository | Self::NoObject => {
                 "check the address and the ref, and that your git credentials can see the repository"
             }
@@ -239,6 +247,14 @@ mod tests {
             format!("remote: It has SAML SSO.\nremote: Visit /sso.\nfatal: {STATUS} 403\n");
         let message = format!("remote: It has SAML SSO.; remote: Visit /sso.; {STATUS} 403");
         assert_eq!(classify(&stderr), (Cause::Forbidden, message));
+    }
+
+    #[test]
+    fn a_changed_host_key_is_named_and_gets_no_advice_about_tokens() {
+        let changed = "@ WARNING: REMOTE HOST IDENTIFICATION HAS CHANGED! @";
+        let (cause, message) = classify(&format!("{changed}\nHost key verification failed.\n"));
+        assert!(message.starts_with(changed));
+        assert!(!cause.advice("git@h:r.git").contains("token"));
     }
 
     #[test]
