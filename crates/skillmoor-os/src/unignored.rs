@@ -14,6 +14,9 @@ use crate::{
 /// Beside `env`, these mark a file that shows which variables to set, and holds no values.
 const TEMPLATE_WORDS: [&str; 6] = ["dist", "example", "sample", "schema", "template", "tpl"];
 
+/// What other tools call a file of the user's own variables and logins.
+const OTHER_ENV_FILES: [&str; 4] = [".dev.vars", ".flaskenv", ".netrc", "env.local"];
+
 /// Whether a `/`-separated path is, or is in, a `.env` of any kind: `.env.local`, `prod.env` or
 /// `.envrc`, but not `.env.example`.
 pub fn is_env_file(path: &str) -> bool {
@@ -21,6 +24,7 @@ pub fn is_env_file(path: &str) -> bool {
         let name = name.to_ascii_lowercase();
         let after_env = name.strip_prefix(".env").map(|rest| rest.trim_start_matches("rc"));
         let is_env = name.ends_with(".env")
+            || OTHER_ENV_FILES.contains(&&*name)
             || after_env.is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
         is_env && !name.split(['.', '-', '_']).any(|word| TEMPLATE_WORDS.contains(&word))
     })

@@ -15,6 +15,10 @@ pub enum PublishError {
         help("give a folder with skills below it, and check that no ignore file names them")
     )]
     NoSkills(Utf8PathBuf),
+    /// A file is only Git LFS's stand-in for its content.
+    #[error("{} is a Git LFS pointer, and not the file itself", show_path(.0))]
+    #[diagnostic(code("git-lfs"), help("run `git lfs pull`, and publish again"))]
+    LfsPointer(Utf8PathBuf),
     /// A folder holds skills, and none of them is for publishing.
     #[error("every skill in {0} is left out")]
     #[diagnostic(

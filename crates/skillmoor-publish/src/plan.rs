@@ -196,8 +196,14 @@ impl Collection {
         let Some(tree) = content().and_then(unpack) else { return false };
         let with_parts = self.skills.iter().filter(|skill| !skill.withheld().is_empty());
         let mut parts = with_parts.filter(is_named).flat_map(CheckedSkill::withheld);
+        let stays_behind = |path: &str| {
+            let is_left_out = |skill: &CheckedSkill| {
+                !skill.tree().contains(path) && skill.folder().join(path).is_file()
+            };
+            skillmoor_os::is_env_file(path) || self.skills.iter().filter(is_named).any(is_left_out)
+        };
         parts.any(|part| tree.contains(&part.folder))
-            || tree.files().any(|(path, _)| skillmoor_os::is_env_file(path.as_str()))
+            || tree.files().any(|(path, _)| stays_behind(path.as_str()))
     }
 }
 

@@ -118,6 +118,11 @@ impl CheckedSkill {
         if document.is_internal() {
             return Err(PublishError::AllLeftOut(name.as_str().into()));
         }
+        if let Some((path, _)) =
+            tree.files().find(|(_, it)| skillmoor_git::is_lfs_pointer(it.bytes()))
+        {
+            return Err(PublishError::LfsPointer(self.folder.join(path.as_str())));
+        }
         let description = document.description().map(str::trim).filter(|text| !text.is_empty());
         let description = description.ok_or_else(|| lacks("description"))?.to_owned();
         let (bytes, limits) = match kind {
