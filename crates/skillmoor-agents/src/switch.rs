@@ -102,6 +102,14 @@ impl Setup {
         copy.is_some_and(|copy| self.switch_of(copy).is_some())
     }
 
+    /// Whether `permissions.deny` refuses each call of the skill `name`, which is listed all the same.
+    pub fn denies_calls_of(&self, name: &str) -> bool {
+        let rule = format!("Skill({name})");
+        self.settings
+            .iter()
+            .any(|file| file.texts(&["permissions", "deny"]).into_iter().any(|it| it == rule))
+    }
+
     /// Whether `switch` is this user's own choice about one skill, and not their team's.
     pub(crate) fn is_personal(&self, switch: &Switch) -> bool {
         let Some(file) = switch.place.as_ref().filter(|_| switch.names_it) else { return false };

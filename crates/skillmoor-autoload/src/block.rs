@@ -73,7 +73,10 @@ fn find(text: &str) -> Result<Option<Range<usize>>, String> {
         let is_alone = |at: &usize| {
             let (before, after) =
                 (text[..*at].trim_start_matches('\u{feff}'), &text[at + mark.len()..]);
+            // In a code block it is only an example.
+            let fences = |text: &str| text.lines().filter(|line| line.starts_with("```")).count();
             (before.is_empty() || before.ends_with('\n'))
+                && (fences(before) % 2 == 0 || fences(after) == 0)
                 && after.lines().next().is_none_or(|rest| rest.trim().is_empty())
         };
         text[from..].match_indices(mark).map(|(at, _)| from + at).find(is_alone)
@@ -139,6 +142,14 @@ mod tests {
         let text = write("Before.\n", &pointing_to("x")).unwrap() + "After.\n";
         assert_eq!(write(&text, &[]).unwrap(), "Before.\nAfter.\n");
         assert!(write(&text.replace(END, ""), &[]).is_err());
+    }
+
+    #[test]
+    fn marks_in_a_code_block_are_the_users() {
+        let text = format!("```\n{START}\nmine\n{END}\n```\n");
+        let written = write(&text, &pointing_to("x")).unwrap();
+        assert!(written.starts_with(&text));
+        assert_eq!(write(&written, &[]).unwrap(), text);
     }
 
     proptest! {

@@ -74,8 +74,11 @@ impl Call {
     }
 
     pub(crate) fn actions(&self) -> Vec<Action> {
-        let arguments = self.input.get("tool_input").unwrap_or(&self.input["toolArgs"]);
-        actions_of(self.agent, self.tool_name(), arguments)
+        actions_of(self.agent, self.tool_name(), self.arguments())
+    }
+
+    fn arguments(&self) -> &Value {
+        self.input.get("tool_input").unwrap_or(&self.input["toolArgs"])
     }
 
     /// The skills that a finished call has put before the model.
@@ -90,6 +93,10 @@ impl Call {
         {
             return Vec::new();
         }
+        let actions = self.actions();
+        if actions.iter().any(|action| action.is_a_glance(self.arguments())) {
+            return Vec::new();
+        }
         let name = |action| match action {
             Action::Load(name) => Some(name),
             Action::Read(path) => {
@@ -99,7 +106,7 @@ impl Call {
             }
             _ => None,
         };
-        self.actions().into_iter().filter_map(name).collect()
+        actions.into_iter().filter_map(name).collect()
     }
 
     /// The user's own words, and the skills that the prompt loads by itself.

@@ -171,8 +171,10 @@ impl Site<'_> {
             return Err(invalid("it is a link to a file of another kind"));
         }
         let bytes = skillmoor_os::read_if_present(&real, Limits::DOCUMENT_SIZE)?;
-        let text =
-            bytes.map(String::from_utf8).transpose().map_err(|_| invalid("it isn't UTF-8"))?;
+        let text = bytes
+            .map(String::from_utf8)
+            .transpose()
+            .map_err(|_| invalid("it must be saved as UTF-8 first"))?;
         Ok((real, text))
     }
 

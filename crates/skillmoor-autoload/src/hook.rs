@@ -5,7 +5,7 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use skillmoor_usage::{Action, Terms};
+use skillmoor_usage::{Action, Terms, without_folder};
 
 use crate::{
     Call, HookEvent, HookedAgent, Rules, SkillText,
@@ -184,7 +184,7 @@ impl Hook<'_> {
     }
 
     fn rules_named_in(&self, text: &str) -> Vec<&str> {
-        let rules = &self.rules.by_skill;
+        let (rules, text) = (&self.rules.by_skill, &without_folder(text, self.root));
         let terms = Terms::for_one_text(rules.values().map(|rule| &*rule.terms), text);
         let named = terms.named_in(text);
         named
@@ -196,15 +196,12 @@ impl Hook<'_> {
     fn rules_set_off_by(&self, actions: &[Action], cwd: &Utf8Path) -> Vec<&str> {
         let mut names = Vec::new();
         // A command that reads one skill names the terms of its neighbours too.
-        if actions.iter().any(|action| matches!(action, Action::Read(_))) {
-            return names;
-        }
-        for action in actions {
+        let reads_a_skill = actions.iter().any(|action| matches!(action, Action::Read(_)));
+        let has_paths = self.rules.by_skill.values().any(|rule| !rule.paths.is_empty());
+        for action in actions.iter().filter(|action| !(reads_a_skill && action.only_prints())) {
             let mut set_off = self.rules_named_in(&action.written_text(cwd).unwrap_or_default());
-            if let Action::Edit { path, .. } = action
-                && self.rules.by_skill.values().any(|rule| !rule.paths.is_empty())
-                && let Some(path) = self.path_from_root(&cwd.join(path))
-            {
+            let files = if has_paths { action.changed_files() } else { Vec::new() };
+            for path in files.iter().filter_map(|path| self.path_from_root(&cwd.join(path))) {
                 let covering = self.rules.by_skill.iter().filter(|(_, rule)| rule.covers(&path));
                 set_off.extend(covering.map(|(name, _)| name.as_str()));
             }

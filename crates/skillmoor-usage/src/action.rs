@@ -3,6 +3,8 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
+use crate::shell;
+
 /// The keys under which agents' tools take each kind of argument.
 const NAME_KEYS: [&str; 3] = ["skill", "name", "command"];
 const PATH_KEYS: [&str; 5] = ["file_path", "filePath", "path", "notebook_path", "absolute_path"];
@@ -74,10 +76,7 @@ impl Action {
     /// The text in which a term shows that the model works with a skill's subject. The name of the
     /// project's folder `cwd` is left out, since it would be in every absolute path.
     pub fn written_text(&self, cwd: &Utf8Path) -> Option<String> {
-        let without_cwd = |text: &str| match cwd.parent() {
-            Some(_) => text.replace(cwd.as_str(), "."),
-            None => text.to_owned(),
-        };
+        let without_cwd = |text: &str| without_folder(text, cwd);
         match self {
             Self::Load(_) | Self::Read(_) => None,
             Self::Edit { path, text } => {
@@ -86,8 +85,30 @@ impl Action {
                 Some(format!("{}\n{}", name.unwrap_or_default(), without_cwd(text)))
             }
             // Installing or checking a skill names it too.
-            Self::Run(command) if crate::shell::only_runs(command, "skillmoor") => None,
+            Self::Run(command) if shell::only_runs(command, "skillmoor") => None,
             Self::Run(command) => Some(without_cwd(command)),
+        }
+    }
+
+    /// The files that it changes, as far as its words show.
+    pub fn changed_files(&self) -> Vec<Utf8PathBuf> {
+        match self {
+            Self::Load(_) | Self::Read(_) => Vec::new(),
+            Self::Edit { path, .. } => vec![path.clone()],
+            Self::Run(command) => shell::files_written(command),
+        }
+    }
+
+    /// Whether it is a command that does nothing but print files.
+    pub fn only_prints(&self) -> bool {
+        matches!(self, Self::Run(command) if shell::only_prints(command))
+    }
+
+    /// Whether a call with these `arguments` prints only a few lines of what it reads.
+    pub fn is_a_glance(&self, arguments: &Value) -> bool {
+        match self {
+            Self::Run(command) => shell::is_a_glance(command),
+            _ => arguments["limit"].as_u64().is_some_and(|lines| lines <= shell::GLANCE_LINES),
         }
     }
 
@@ -98,6 +119,14 @@ impl Action {
             Self::Edit { path, .. } => names_skill_folder(path.as_str(), folder_name),
             Self::Run(command) => names_skill_folder(command, folder_name),
         }
+    }
+}
+
+/// `text` with a dot for each absolute path to `folder`, whose name may well hold a term.
+pub fn without_folder(text: &str, folder: &Utf8Path) -> String {
+    match folder.parent() {
+        Some(_) => text.replace(folder.as_str(), "."),
+        None => text.to_owned(),
     }
 }
 
@@ -136,10 +165,18 @@ fn command_line(command: &Value) -> Option<String> {
 }
 
 fn shell_actions(command: String, workdir: Option<&str>) -> Vec<Action> {
-    if command.starts_with("apply_patch") && command.contains(PATCH_START) {
-        return patch_edits(&command);
+    if command.contains(PATCH_START)
+        && let Some(folder) = shell::folder_of(&command, "apply_patch")
+    {
+        let mut edits = patch_edits(&command);
+        for edit in &mut edits {
+            if let Action::Edit { path, .. } = edit {
+                *path = folder.join(&path);
+            }
+        }
+        return edits;
     }
-    let files = crate::shell::skill_files_read(&command, &to_path(workdir.unwrap_or_default()));
+    let files = shell::skill_files_read(&command, &to_path(workdir.unwrap_or_default()));
     files.into_iter().map(Action::Read).chain([Action::Run(command)]).collect()
 }
 

@@ -12,7 +12,7 @@ mod tally;
 mod terms;
 mod transcripts;
 
-pub use action::{Action, Tool};
+pub use action::{Action, Tool, without_folder};
 pub use formats::{AGENTS, gemini_summaries, opencode_skill_command, tools_of};
 pub use infer::infer_terms;
 pub use lines::parse as parse_row;

@@ -10,7 +10,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{
-    Action, LoadedBy, Offer, Skills, Trace, action::names_skill_folder, marker,
+    Action, LoadedBy, Offer, Skills, Trace,
+    action::{names_skill_folder, without_folder},
+    marker,
     transcripts::Transcript,
 };
 
@@ -136,6 +138,8 @@ impl<'a> Recorder<'a> {
             return;
         }
         self.last_prompt = Some(shorten(text));
+        let text =
+            &without_folder(text, self.transcript.header.cwd.as_deref().unwrap_or("/".into()));
         for (position, term) in self.skills.terms.named_in(text) {
             if !names_skill_folder(text, &self.skills.all[position].folder_name) {
                 self.named(position, term, None);
@@ -272,8 +276,12 @@ impl<'a> Recorder<'a> {
 /// Agents' tags, such as `<system-reminder>` and `<hook_context>`, have two words. HTML's have one.
 fn is_agents_tag(text: &str) -> bool {
     let Some(rest) = text.strip_prefix('<') else { return false };
-    let name = rest.split(['>', ' ']).next().unwrap_or_default();
-    name.contains(['-', '_']) && text.ends_with('>') && text.contains(&format!("</{name}>"))
+    let first = rest.split(['>', ' ']).next().unwrap_or_default();
+    // Gemini's summary starts with a `<scratchpad>`, and ends with a `<state_snapshot>`.
+    let last = text.strip_suffix('>').and_then(|it| it.rsplit_once("</")).map_or("", |it| it.1);
+    [first, last].iter().any(|name| name.contains(['-', '_']))
+        && text.ends_with('>')
+        && text.contains(&format!("</{first}>"))
 }
 
 fn shorten(text: &str) -> String {

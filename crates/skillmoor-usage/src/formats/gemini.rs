@@ -84,8 +84,13 @@ pub fn gemini_summaries(transcript: &Utf8Path) -> usize {
     let mut ids = HashSet::new();
     if let Ok(mut lines) = Lines::open(transcript, LARGE_BUFFER) {
         while let Ok(Some(line)) = lines.next() {
-            let row = has(line, THANKS).then(|| lines::parse(line)).flatten();
-            ids.extend(row.and_then(|row| row["id"].as_str().map(str::to_owned)));
+            let Some(row) = has(line, THANKS).then(|| lines::parse(line)).flatten() else {
+                continue;
+            };
+            // Some versions write the whole list of messages anew.
+            let listed = row["$set"]["messages"].as_array().into_iter().flatten();
+            let thanks = listed.filter(|message| message.to_string().contains(THANKS));
+            ids.extend(thanks.chain([&row]).filter_map(|it| it["id"].as_str().map(str::to_owned)));
         }
     }
     ids.len()

@@ -157,6 +157,18 @@ pub(crate) fn hook_problems(workspace: &Workspace, agent: &'static Agent) -> Vec
     site(workspace).problems(&workspace.setup(agent, Launch::default()), variable)
 }
 
+/// Why each rule that can't give its skill can't, by the skill's name.
+pub(crate) fn idle_rules(workspace: &Workspace) -> Result<Vec<(String, Error)>, Error> {
+    let (mut idle, locator) = (Vec::new(), Locator::new(workspace)?);
+    for name in Rules::read(workspace.project.root())?.by_skill.into_keys() {
+        let skill = locator.require(&name);
+        idle.extend(
+            skill.and_then(|it| it.admitted_text(workspace)).err().map(|error| (name, error)),
+        );
+    }
+    Ok(idle)
+}
+
 fn site(workspace: &Workspace) -> Site<'_> {
     Site {
         root: workspace.project.root(),
@@ -194,7 +206,7 @@ fn bring_about(
 }
 
 /// Those that were named, else those of `skillmoor.toml`, else those that have hooks. For a first
-/// rule with none of these, it is the default agent, or those in use here that read the skill.
+/// rule with none of these, it is the default agent and those in use here that have the skill.
 fn chosen_agents(
     workspace: &Workspace,
     options: &AutoloadOptions,
@@ -214,11 +226,15 @@ fn chosen_agents(
     let reads = |agent: &&'static Agent| {
         skill.is_none_or(|skill| skill.entry_for(workspace, agent).is_some())
     };
-    if usual.iter().all(reads) {
-        return Ok(usual);
-    }
     let mut in_use = workspace.agents(&[crate::agents::WILDCARD.to_owned()])?;
     in_use.retain(|agent| HookedAgent::named(agent.id()).is_some() && reads(agent));
+    if usual.iter().all(reads) {
+        // Another agent counts if the skill was installed for it too.
+        in_use.retain(|agent| {
+            !usual.contains(agent) && skill.is_some_and(|it| it.is_pinned_for(workspace, agent))
+        });
+        return Ok([usual, in_use].concat());
+    }
     Ok(if in_use.is_empty() { usual } else { in_use })
 }
 
@@ -247,8 +263,8 @@ fn add_rule(
         terms_inferred = terms.are_inferred;
         terms.words
     });
-    let paths = options.paths.as_ref().or(old.as_ref().map(|old| &old.paths)).map(tidy);
-    let rule = Rule { terms, paths: paths.unwrap_or_default() };
+    let paths = options.paths.as_ref().map(|typed| globs_from_root(workspace, &tidy(typed)));
+    let rule = Rule { terms, paths: paths.or(old.map(|old| old.paths)).unwrap_or_default() };
     rule.check()?;
     if rule == Rule::default() {
         let message = format!(
@@ -269,6 +285,26 @@ fn add_rule(
     }
     wanted.rules.insert(skill.name.clone(), rule);
     Ok(NamedRule { name: skill.name.clone(), terms_inferred })
+}
+
+/// People type `a/,b/`, a whole path, and `./a/` in a subfolder.
+fn globs_from_root(workspace: &Workspace, typed: &[String]) -> Vec<String> {
+    let root = workspace.project.root();
+    let mut globs = Vec::new();
+    for glob in typed.iter().flat_map(|word| word.split(|c| c == ',' && !word.contains('{'))) {
+        let path = workspace.cwd().join(glob);
+        let is_from_here = glob.starts_with("./") && workspace.cwd() != root;
+        globs.push(match path.strip_prefix(root) {
+            Ok(_)
+                if !workspace.settings.global
+                    && (is_from_here || Utf8Path::new(glob).is_absolute()) =>
+            {
+                format!("/{}", skillmoor_os::relative(&path, root))
+            }
+            _ => glob.to_owned(),
+        });
+    }
+    globs
 }
 
 fn note_limits(workspace: &Workspace, skill: &Located, agent: &'static Agent) {

@@ -54,7 +54,8 @@ pub(super) fn run(args: Args, workspace: &Workspace, ui: &Ui) -> Result<Exit, Er
         write_findings(ui, usage);
         if let (Some(written), Some(file)) = (usage.queries, &options.queries) {
             let prompts = count(written, "prompt");
-            ui.text(format!("\n{file} has {prompts} of yours: read them before you commit it"));
+            ui.text("");
+            ui.text(format!("{file} has {prompts} of yours: read them before you commit it"));
         }
     }))
 }

@@ -135,6 +135,12 @@ impl Located {
         copies.min_by_key(|entry| !entry.is_listed())
     }
 
+    /// Whether it has a copy in the folder that `agent` reads first.
+    pub(super) fn is_pinned_for(&self, workspace: &Workspace, agent: &Agent) -> bool {
+        let folder = workspace.folders_read_by(agent).first();
+        self.pin.as_ref().zip(folder).is_some_and(|(pin, folder)| pin.folders.contains(folder))
+    }
+
     pub(super) fn terms(&self, workspace: &Workspace) -> SkillTerms {
         let text = self.admitted_text(workspace).unwrap_or_default();
         terms_of(&self.name, self.pin.as_ref(), || text)
@@ -153,8 +159,10 @@ impl Located {
     ) -> bool {
         // `paths` only delays a skill until a file calls for it, as a rule does.
         let is_hidden = |entry: &SkillEntry| matches!(entry.cause, Some(Cause::OnPurpose(field)) if !field.contains("paths"));
+        let setup = workspace.setup(agent, Launch::default());
         entry.is_some_and(|entry| entry.is_disabled() || is_hidden(entry))
-            || workspace.setup(agent, Launch::default()).switched_off(&self.name)
+            || setup.switched_off(&self.name)
+            || setup.denies_calls_of(&self.name)
     }
 
     /// What a hook gives `agent`, unless it may give nothing.
@@ -174,6 +182,11 @@ impl Located {
             folder: own_copy.unwrap_or(&self.folder).to_owned(),
             body: Document::parse(&text).body().to_owned(),
         })
+    }
+
+    fn is_own(&self, workspace: &Workspace) -> bool {
+        let folder = skillmoor_os::resolve(&self.folder);
+        folder.is_ok_and(|folder| workspace.own_places().is_ok_and(|own| own.contains(&folder)))
     }
 
     fn is_copy(&self, folder: &Utf8Path) -> bool {
@@ -202,7 +215,7 @@ impl Located {
                     refuse("no copy matches the lock", Hint::new("run ").command(["install"]))
                 })?
             }
-            None if workspace.config.require_lock => {
+            None if workspace.config.require_lock && !self.is_own(workspace) => {
                 return Err(refuse(
                     "it isn't pinned, and the policy has require-lock",
                     "install it from its source".into(),

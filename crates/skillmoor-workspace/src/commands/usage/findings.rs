@@ -41,11 +41,15 @@ pub(super) fn find(
         let Some(skill) = installed.get(&usage.name) else { continue };
         let subject = Subject { usage, skill, tally };
         let misses = tally.skills[&usage.name].misses.iter().flatten();
-        let (described, undescribed): (Vec<_>, Vec<_>) =
+        let (described, mut undescribed): (Vec<_>, Vec<_>) =
             misses.partition(|miss| subject.offer(miss) == Offer::Described);
-        let found =
-            [subject.undescribed(&undescribed), subject.described(&described), subject.unused()];
-        for (code, message, hint) in found.into_iter().flatten() {
+        // Each agent has a cause of its own.
+        undescribed.sort_by_key(|miss| subject.agent(miss));
+        let by_agent = undescribed.chunk_by(|a, b| subject.agent(a) == subject.agent(b));
+        let found = by_agent.map(|misses| subject.undescribed(misses));
+        for (code, message, hint) in
+            found.chain([subject.described(&described), subject.unused()]).flatten()
+        {
             let hint = in_its_scope(workspace, skill, hint);
             findings.push(UsageFinding { code, skill: usage.name.clone(), message, hint });
         }
@@ -105,10 +109,11 @@ impl Subject<'_> {
 
     fn described(&self, misses: &[&Miss]) -> Option<Found> {
         let (agent, name) = (self.agent(misses.last()?), self.usage.name.as_str());
-        let message = format!(
-            "missed in {}, though the model had its description",
-            conversations(misses.len())
-        );
+        let how = match misses.iter().any(|miss| miss.offer.is_some()) {
+            true => "the model had its description",
+            false => "the agent lists it with its description today",
+        };
+        let message = format!("missed in {}, though {how}", conversations(misses.len()));
         if self.skill.has_rule {
             let doctor =
                 Hint::new("it has an autoload rule now, and ").command(["doctor", "-a", agent]);
