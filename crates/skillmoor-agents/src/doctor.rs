@@ -38,6 +38,8 @@ pub struct Doctor<'a> {
 /// What a lockfile says of one installed copy. Its files aren't the user's to edit.
 #[derive(Debug, Clone)]
 pub struct LockedCopy {
+    /// Its pin's name. For one skill of a plugin, that is the plugin's.
+    pub pin: String,
     /// The rules that it was installed under.
     pub linter: Linter,
     /// Whether it is in the user's lock, and not the project's.

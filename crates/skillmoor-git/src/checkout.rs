@@ -98,6 +98,11 @@ impl Checkout {
         }
     }
 
+    /// The last commit that changed anything at or below `path`. It is empty if none did.
+    pub fn last_change(&self, path: &str) -> Result<String, GitError> {
+        self.text(&["rev-list", "--max-count=1", "HEAD", "--", path])
+    }
+
     /// The base, ours and theirs of a file that has a merge conflict. Each is `None` if git has none.
     pub fn merge_stages(
         &self,

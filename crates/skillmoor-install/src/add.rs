@@ -11,7 +11,7 @@ use crate::{
     candidate::Candidate,
     import,
     needs::{self, Needs},
-    pinned,
+    own, pinned,
     plan::{self, Desired, Request, State},
     plugins, siblings,
 };
@@ -64,11 +64,34 @@ pub(crate) fn plan(
         0,
         !request.no_deps,
     );
+    own::refuse_their_names(installer, &state, &mut requests);
+    let lock = state.lock.clone();
     let mut plan = plan::make(installer, state, requests)?;
     siblings::report(installer, &mut plan, Some(offering));
+    let proposed = plan.proposed_lock();
     for outcome in plan.skills_mut() {
-        if matches!(outcome.error, Some(InstallError::Unowned(_) | InstallError::Link(_))) {
-            outcome.suggest(Hint::new("`--as OTHER` installs it under another name"));
+        let held_in = |lock: &Lockfile| lock.find(&outcome.name)?.1.held.clone();
+        match (&outcome.error, held_in(&lock), held_in(&proposed)) {
+            (
+                Some(
+                    InstallError::Unowned(_)
+                    | InstallError::Link(_)
+                    | InstallError::OwnNameTaken { .. },
+                ),
+                ..,
+            ) => {
+                outcome.suggest(Hint::new("`--as OTHER` installs it under another name"));
+            }
+            (Some(InstallError::PinDiffers { .. }), Some(held), _) => {
+                let hint = Hint::new(format!("it is held at {held}: "));
+                outcome.hint =
+                    Some(hint.command(["update", &outcome.name, "--latest"]).text(" lets go"));
+            }
+            (None, Some(held), None) => {
+                let message = format!("{} is no longer held at {held}", outcome.name);
+                outcome.warnings.push(Warning::new("hold-ended", message));
+            }
+            _ => {}
         }
     }
     Ok(plan)
@@ -83,11 +106,14 @@ pub(crate) fn plan_copies(
     let lock = state.lock.clone();
     let all = needs::with_needs(names, &lock);
     let trees = pinned::trees(installer, &state.select(&all).0);
+    let for_needs = installer.for_needs();
     plan::change_pins(installer, state, &all, |name, pin| {
+        let is_named = names.iter().any(|typed| lock.find(typed).is_some_and(|it| it.0 == name));
+        let installer = if is_named { installer } else { &for_needs };
         let tree = trees[name].clone().map_err(|error| Outcome::stopped(name, error))?;
         let mut desired = more_copies(installer, (name, pin), tree, folders)?;
         // To ask for a skill by its name is to want it for its own sake.
-        if let Some(pin) = desired.pin.as_mut().filter(|_| names.contains(&name.as_str())) {
+        if let Some(pin) = desired.pin.as_mut().filter(|_| is_named) {
             pin.is_dependency = false;
         }
         plugins::refuse_taken_names(desired, &lock)

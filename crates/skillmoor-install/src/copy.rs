@@ -97,7 +97,7 @@ impl DiskEntry {
 impl InstalledCopy {
     /// Whether it holds nothing but litter.
     pub(crate) fn is_empty(&self) -> bool {
-        let sorter = LazyCell::new(|| Sorter::new(self, None));
+        let sorter = LazyCell::new(|| Sorter::new(self, None, || None));
         self.paths().all(is_local_litter) && self.paths().all(|it| sorter.sort(it) == Extra::Litter)
     }
 
@@ -138,8 +138,8 @@ impl InstalledCopy {
         }
         let pinned_paths = manifest.files().map(|(path, _)| path.as_str());
         let pinned_names = match_unicode_forms(self.paths(), pinned_paths);
-        let sorter = LazyCell::new(|| Sorter::new(self, Some(manifest)));
         let pinned = LazyCell::new(pinned);
+        let sorter = LazyCell::new(|| Sorter::new(self, Some(manifest), || pinned.as_ref()));
         for entry in &self.entries {
             let name = pinned_names.get(entry.path.as_str()).copied().unwrap_or(&entry.path);
             result.edits.remove(name);

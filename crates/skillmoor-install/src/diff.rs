@@ -10,7 +10,7 @@ use skillmoor_source::StoredTree;
 use crate::{
     InstallError, Installer,
     copy::is_script,
-    pinned,
+    own, pinned,
     plan::State,
     review::PinnedFiles,
     verify::{self, CheckedCopy},
@@ -22,6 +22,8 @@ const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 const MAX_FILE_SIZE: ByteSize = ByteSize::mib(2);
 /// The same, once a command's diffs together are this long.
 const MAX_TOTAL_SIZE: ByteSize = ByteSize::mib(32);
+
+const TEXT_EXTENSIONS: &str = "bat cjs cmd js lua md mjs php pl ps1 py rb ts txt";
 
 /// How one skill's files differ, as a unified diff. It holds a publisher's text, unescaped.
 #[derive(Debug, Clone, Serialize)]
@@ -39,7 +41,10 @@ pub(crate) fn edits(
 ) -> Result<(Vec<SkillDiff>, Vec<Warning>), InstallError> {
     let state = State::read_existing(installer)?;
     let (mut pins, unknown) = state.select(names);
-    if let Some(error) = unknown.into_iter().find_map(|request| request.err()?.error) {
+    let mut own = own::requests(installer, &state);
+    own.retain(|name, _| names.is_empty() || names.contains(&name.as_str()));
+    let unknown = unknown.into_iter().filter_map(Result::err);
+    if let Some(error) = unknown.filter(|it| !own.contains_key(&it.name)).find_map(|it| it.error) {
         return Err(error);
     }
     let copies = verify::check_copies(installer, &state.receipt, &pins)?;
@@ -53,6 +58,15 @@ pub(crate) fn edits(
             differ.write_edits(copy, &pinned)?;
         }
         diffs.push(differ.finish(&name));
+    }
+    for desired in own.values().flatten() {
+        let copies = verify::check_own_copies(installer, &state.receipt, desired)?;
+        if let Some(files) =
+            desired.files.as_ref().filter(|_| copies.iter().any(|it| !it.edits.is_empty()))
+        {
+            copies.iter().try_for_each(|copy| differ.write_edits(copy, files.tree()))?;
+            diffs.push(differ.finish(&desired.name));
+        }
     }
     let of_copies = copies.into_values().flatten().filter_map(|copy| copy.warning);
     Ok((diffs, state.warnings.iter().cloned().chain(of_copies).collect()))
@@ -230,7 +244,8 @@ impl Differ {
 
 /// A few odd bytes mustn't hide a change to what a model reads or a shell runs.
 fn is_binary(path: &str, FileSide { bytes, .. }: &FileSide) -> bool {
-    if path.to_lowercase().ends_with(".md") || is_script(path, bytes, false) {
+    let extension = path.rsplit('.').next().unwrap_or_default().to_lowercase();
+    if TEXT_EXTENSIONS.split(' ').any(|it| it == extension) || is_script(path, bytes, false) {
         return false;
     }
     let text = as_text(bytes);

@@ -204,6 +204,9 @@ pub enum InstallError {
         )
     )]
     Unrecordable { path: String, reason: String },
+    #[error("{0} has git's conflict markers")]
+    #[diagnostic(code("edit-unrecordable"), help("settle the conflict in that file first"))]
+    ConflictMarkers(String),
     #[error("{0} is kept out of git, and a patch would commit it")]
     #[diagnostic(
         code("edit-ignored"),
@@ -212,6 +215,12 @@ pub enum InstallError {
         )
     )]
     IgnoredByGit(String),
+    #[error("{0} is a .env file, and a patch would commit your values")]
+    #[diagnostic(
+        code("secret"),
+        help("keep them in variables, or in a .env.local beside it, which is no edit")
+    )]
+    EnvFile(String),
     #[error("{path} holds what looks like {kind}, and a patch would commit it")]
     #[diagnostic(
         code("secret"),

@@ -18,11 +18,13 @@ pub(crate) use copies::foreign_folders;
 use copies::{Found, folders_with};
 use originals::Wanted;
 use record::{Origin, Record};
-use skillmoor_core::{Hint, SkillName};
+use skillmoor_core::{Hint, RelPath, SkillName, Warning, list_at_most};
 use skillmoor_lock::Lockfile;
-use skillmoor_source::{Freshness, Offering, Spec, is_version_of};
+use skillmoor_source::{Freshness, Offering, SourceError, Spec, is_version_of};
 
 pub use copies::{UnpinnedSkill, unpinned_skills};
+#[cfg(feature = "fuzzing")]
+pub use record::fuzz_records;
 
 use crate::{
     InstallError, Installer, Outcome, Plan, Project,
@@ -40,6 +42,8 @@ pub struct ImportRequest {
     pub from: Vec<Spec>,
 }
 
+const MAX_SHOWN: usize = 20;
+
 /// Each skill's request, by its name.
 type Requests = BTreeMap<String, Request>;
 
@@ -52,9 +56,10 @@ pub(crate) fn plan(installer: &Installer, request: &ImportRequest) -> Result<Pla
     if request.read_frontmatter {
         records.extend(gh_skill::records(installer.project, &state.lock));
     }
-    let mut requests = from_records(installer, records, &state.lock);
+    let mut guessed = Vec::new();
+    let mut requests = from_records(installer, records, &state.lock, &mut guessed);
     for spec in &request.from {
-        from_named_source(installer, spec, &state.lock, &mut requests)?;
+        from_named_source(installer, spec, &state.lock, &mut requests, &mut guessed)?;
     }
     if requests.is_empty() {
         return Err(match request.from.is_empty() {
@@ -67,10 +72,50 @@ pub(crate) fn plan(installer: &Installer, request: &ImportRequest) -> Result<Pla
     let mut requests = Vec::from_iter(requests.into_values());
     // What is left to do comes last.
     requests.sort_by_key(Result::is_err);
-    plan::make(installer, state, requests)
+    guessed.retain(|name| requests.iter().flatten().any(|desired| desired.name == *name));
+    let warnings = [guess_warning(&guessed), links_warning(installer.project, &requests)];
+    let mut plan = plan::make(installer, state, requests)?;
+    plan.warnings.extend(warnings.into_iter().flatten());
+    Ok(plan)
 }
 
-fn from_records(installer: &Installer, records: Vec<Record>, lock: &Lockfile) -> Requests {
+fn guess_warning(guessed: &[SkillName]) -> Option<Warning> {
+    let names = list_at_most(guessed, MAX_SHOWN);
+    let message =
+        format!("no exact version was found, so the most similar one is pinned for {names}");
+    let hint = "check that each patch holds only your edits";
+    (!guessed.is_empty()).then(|| Warning::new("import-nearest", message).with_hint(hint))
+}
+
+/// A team that has committed its links would otherwise learn this from `git status`.
+fn links_warning(project: &Project, requests: &[Request]) -> Option<Warning> {
+    let mut folders = BTreeSet::new();
+    for Desired { name, pin, .. } in requests.iter().flatten() {
+        let is_link = |folder: &&RelPath| {
+            project.resolve(folder).is_ok_and(|it| it.join(name.as_str()).is_symlink())
+        };
+        folders.extend(pin.iter().flat_map(|pin| &pin.folders).filter(is_link));
+    }
+    let folders = Vec::from_iter(folders.into_iter().map(RelPath::as_str));
+    project
+        .checkout()
+        .tracked_files(&folders)
+        .ok()
+        .filter(|it| !folders.is_empty() && !it.is_empty())?;
+    let message =
+        format!("the links in {} become copies, which can be verified", folders.join(", "));
+    let hint = Hint::new("commit them; or ignore them in git, since ")
+        .command(["install"])
+        .text(" restores them");
+    Some(Warning::new("import-links", message).with_hint(hint))
+}
+
+fn from_records(
+    installer: &Installer,
+    records: Vec<Record>,
+    lock: &Lockfile,
+    guessed: &mut Vec<SkillName>,
+) -> Requests {
     let project = installer.project;
     let mut requests = Requests::new();
     let mut by_origin = BTreeMap::<Origin, Vec<Wanted>>::new();
@@ -96,7 +141,7 @@ fn from_records(installer: &Installer, records: Vec<Record>, lock: &Lockfile) ->
     }
     for (origin, skills) in by_origin {
         let spec = origin.spec(project.root());
-        match spec.and_then(|spec| from_recorded_source(installer, &spec, &skills, lock)) {
+        match spec.and_then(|spec| from_recorded_source(installer, &spec, &skills, lock, guessed)) {
             Ok(found) => requests.extend(found),
             Err(error) => {
                 for Wanted { name, .. } in skills {
@@ -140,6 +185,7 @@ fn from_recorded_source(
     spec: &Spec,
     skills: &[Wanted],
     lock: &Lockfile,
+    guessed: &mut Vec<SkillName>,
 ) -> Result<Requests, InstallError> {
     let mut requests = Requests::new();
     let mut new = Vec::new();
@@ -158,13 +204,27 @@ fn from_recorded_source(
     let mut offering = None;
     for (wanted, original) in new.iter().zip(originals::find(installer, spec, &new, lock)?) {
         let original = original.map_err(|error| Outcome::stopped(&wanted.name, error).into());
-        let mut request = original.and_then(|it| adopt::request(installer, wanted, it, lock));
+        let mut request =
+            original.and_then(|it| adopt::request(installer, wanted, it, lock, guessed));
         if let Err(outcome) = &mut request
             && outcome.error.as_ref().is_some_and(InstallError::is_about_import)
         {
             offering =
                 offering.or_else(|| installer.sources.open(spec, Freshness::Revalidate).ok());
             outcome.hint = Some(hint(spec, offering.as_ref(), wanted));
+        }
+        if let Err(outcome) = &mut request
+            && let Some(InstallError::Source(SourceError::PlaceNotNamed { typed, .. })) =
+                &outcome.error
+        {
+            let command = match wanted.copies.is_empty() {
+                true => vec!["install", typed],
+                false => vec!["import", "--from", typed],
+            };
+            outcome.hint = Some(
+                Hint::new("if its files may be copied into the project, name it: ")
+                    .command(command),
+            );
         }
         requests.insert(wanted.name.to_string(), request);
     }
@@ -177,6 +237,7 @@ fn from_named_source(
     spec: &Spec,
     lock: &Lockfile,
     requests: &mut Requests,
+    guessed: &mut Vec<SkillName>,
 ) -> Result<(), InstallError> {
     // This names a wrong address at once, and gives later commands leave to read a place on this disk.
     installer.sources.open(spec, Freshness::Revalidate)?;
@@ -195,7 +256,7 @@ fn from_named_source(
     let skills = Vec::from_iter(skills.values().filter(|wanted| !wanted.copies.is_empty()));
     for (wanted, original) in skills.iter().zip(originals::find(installer, spec, &skills, lock)?) {
         let request = match original {
-            Ok(original) => adopt::request(installer, wanted, original, lock),
+            Ok(original) => adopt::request(installer, wanted, original, lock, guessed),
             Err(error) => Err(Outcome::stopped(&wanted.name, error).into()),
         };
         // It is someone else's skill, or the user's own.
@@ -219,9 +280,9 @@ fn hint(
     else {
         let next = match copies.is_empty() {
             false => "keep the copy as a skill of your own, or delete it",
-            true => "take its entry out of that lock",
+            true => "take its entry out of the file that names it",
         };
-        return Hint::new(format!("{source} no longer has it: {next}"));
+        return Hint::new(format!("{source} doesn't offer it: {next}"));
     };
     let mut command = vec!["install", &source, &offer.name];
     if let Some(path) = record.path.as_ref().filter(|path| offer.is_one_of_several_at(path)) {

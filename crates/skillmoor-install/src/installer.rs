@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use skillmoor_core::{RelPath, SkillName, Warning};
-use skillmoor_lock::{Branch, Pin};
+use skillmoor_lock::{Branch, Lockfile, Pin};
 use skillmoor_source::{Offering, Sources};
 
 use crate::{
     AddRequest, Admitted, Applied, Checks, Hold, InstallError, Outcome, OwnFolder, PinChange, Plan,
     Project, Side, SkillDiff, Verdict, add, diff, import, lock_diff, patch, pinned,
     plan::{self, OnConflict, State},
+    receipt::Receipt,
     remove, sync, update, verify,
 };
 
@@ -86,6 +87,14 @@ impl<'a> Installer<'a> {
         folders: &BTreeSet<RelPath>,
     ) -> Result<Plan, InstallError> {
         add::plan_copies(self, names, folders)
+    }
+
+    /// Under a `sources` policy, fails unless each pin's source is known to have its files. A pin
+    /// that the policy refuses is left to whoever loads it.
+    pub fn confirm(&self, lock: &Lockfile) -> Result<(), InstallError> {
+        let mut pins = Vec::from_iter(&lock.skills);
+        pins.retain(|(_, pin)| self.sources.check_source(&pin.source).is_ok());
+        pinned::confirm(self, &Receipt::read(self.project), &pins).into_values().collect()
     }
 
     /// Plans to make the disk match the lock, which stays as it is.

@@ -39,6 +39,8 @@ pub use checks::{Allowance, Checks};
 pub use diff::SkillDiff;
 pub use error::InstallError;
 pub use gate::{Admitted, admit};
+#[cfg(feature = "fuzzing")]
+pub use import::fuzz_records;
 pub use import::{ImportRequest, UnpinnedSkill, unpinned_skills};
 pub use installer::{Installer, Options};
 pub use lock_diff::{LockVersion, PinChange, review_locks};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use skillmoor_core::{Hint, RelPath, SkillName};
 use skillmoor_lock::{Lockfile, Pin};
 use skillmoor_skill::Document;
-use skillmoor_source::Offering;
+use skillmoor_source::{Needed, Offering};
 
 use crate::{
     AddRequest, Installer, Outcome, add, pinned,
@@ -36,7 +36,7 @@ impl Needs<'_> {
 
     /// The same for an update, with what each new version `needs`. Only a need that the old
     /// version didn't have is brought: the user may have gone without the others by choice.
-    pub(crate) fn follow(&mut self, needs: &BTreeMap<SkillName, Vec<String>>) {
+    pub(crate) fn follow(&mut self, needs: &BTreeMap<SkillName, Vec<Needed>>) {
         let (installer, lock) = (self.installer, self.lock);
         for index in 0..self.requests.len() {
             let Ok(Desired { name, pin: Some(pin), .. }) = &mut self.requests[index] else {
@@ -55,10 +55,11 @@ impl Needs<'_> {
                 old_tree.as_ref().map(|it| String::from_utf8_lossy(it.skill_md().bytes()));
             let old_text = old_text.unwrap_or_default();
             let document = Document::parse(&old_text);
-            let known = document.needs(|name| needs.iter().any(|need| need == name));
+            let known = document.needs(|name| needs.iter().any(|need| need.name == name));
             let is_new = |need: &str| !known.iter().any(|it| SkillName::slug(it.name) == need);
-            let is_missing =
-                |need: &String| is_new(need) && installed_as(need, old, lock).is_none();
+            let is_missing = |Needed { name, .. }: &Needed| {
+                is_new(name) && installed_as(name, old, lock).is_none()
+            };
             let opened =
                 needs.iter().any(is_missing).then(|| installer.sources.open_source_of(old));
             let offering = match opened.transpose() {
@@ -80,7 +81,7 @@ impl Needs<'_> {
     fn meet<'o>(
         &mut self,
         index: usize,
-        needs: &[String],
+        needs: &[Needed],
         offering_of: impl Fn(&str) -> Option<&'o Offering<'o>>,
     ) {
         let Ok(Desired { pin: Some(needer), .. }) = &self.requests[index] else { return };
@@ -88,20 +89,23 @@ impl Needs<'_> {
         let mut met = BTreeSet::new();
         for need in needs {
             // Whatever is pinned under its name is what the model will find.
-            let pinned = installed_as(need, &needer, self.lock).cloned();
-            let Some(name) = pinned.or_else(|| need.parse().ok()) else { continue };
+            let pinned = installed_as(&need.name, &needer, self.lock).cloned();
+            let Some(name) = pinned.or_else(|| need.name.parse().ok()) else { continue };
             let is_requested = self.requests.iter().any(|request| match request {
                 Ok(desired) => desired.name == name,
                 Err(outcome) => outcome.name == name.as_str(),
             });
-            match (self.lock.skills.get(&name), offering_of(need)) {
+            match (self.lock.skills.get(&name), offering_of(&need.name)) {
                 _ if is_requested => {}
                 (Some(pin), Some(_)) if !needer.folders.is_subset(&pin.folders) => {
                     let tree = pinned::trees(self.installer, &[(&name, pin)])[&name].clone();
                     self.requests.push(match tree {
-                        Ok(tree) => {
-                            add::more_copies(self.installer, (&name, pin), tree, &needer.folders)
-                        }
+                        Ok(tree) => add::more_copies(
+                            &self.installer.for_needs(),
+                            (&name, pin),
+                            tree,
+                            &needer.folders,
+                        ),
                         Err(error) => Err(Outcome::stopped(&name, error).into()),
                     });
                 }
@@ -114,18 +118,14 @@ impl Needs<'_> {
         }
         if let Ok(Desired { name, pin: Some(pin), .. }) = &mut self.requests[index] {
             met.remove(name);
-            // Those that end up without a pin are dropped from the lock.
             pin.needs = met;
         }
     }
 
-    fn bring(&self, offering: &Offering, name: &str, folders: &BTreeSet<RelPath>) -> Request {
-        // Terms say what the skill that was named is about.
-        let mut options = self.installer.options.clone();
-        options.checks.terms.clear();
-        options.checks.linter = options.checks.linter.terms(&options.checks.terms);
-        let installer = Installer { options, ..*self.installer };
-        let request = AddRequest { folders: folders.clone(), ..AddRequest::named(&[name]) };
+    fn bring(&self, offering: &Offering, need: &Needed, folders: &BTreeSet<RelPath>) -> Request {
+        let installer = self.installer.for_needs();
+        let name = need.folder.as_ref().map_or(need.name.clone(), |folder| format!("./{folder}"));
+        let request = AddRequest { folders: folders.clone(), ..AddRequest::named(&[&name]) };
         let loaded = add::load(&installer, offering, &request, self.lock).remove(0);
         let mut placed = loaded.and_then(|it| add::place(&installer, it, &request, self.lock));
         match &mut placed {
@@ -137,13 +137,23 @@ impl Needs<'_> {
     }
 }
 
+impl Installer<'_> {
+    /// The same, for the skills that come along. Terms are about the skill that was named.
+    pub(crate) fn for_needs(&self) -> Self {
+        let mut options = self.options.clone();
+        options.checks.terms.clear();
+        options.checks.linter = options.checks.linter.terms(&options.checks.terms);
+        Installer { options, ..*self }
+    }
+}
+
 /// `names`, and the pins that they need, directly or through others.
 pub(crate) fn with_needs<'a>(names: &[&'a str], lock: &'a Lockfile) -> Vec<&'a str> {
     let mut all = names.to_vec();
     let mut index = 0;
     while let Some(name) = all.get(index) {
         for need in lock.find(name).into_iter().flat_map(|(_, Pin { needs, .. })| needs) {
-            if !all.contains(&need.as_str()) {
+            if lock.skills.contains_key(need) && !all.contains(&need.as_str()) {
                 all.push(need.as_str());
             }
         }

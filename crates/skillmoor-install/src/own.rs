@@ -4,14 +4,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use skillmoor_core::{Limits, RelPath, SKILL_MD, SkillName};
+use skillmoor_core::{File, Limits, RelPath, SKILL_MD, SkillName, TreeBuilder, Warning};
 use skillmoor_lint::OutgoingFilter;
 use skillmoor_lock::{Manifest, Pin, Source};
 
 use crate::{
-    InstallError, Installer, Outcome, admit,
+    InstallError, Installer, Outcome, Project, admit,
+    copy::InstalledCopy,
     folders::Folders,
-    plan::{Desired, OnConflict, Request, State},
+    plan::{Desired, OnConflict, Request, State, overlaps},
 };
 
 /// Groups such as `skills/frontend/forms` go no deeper than this.
@@ -79,6 +80,38 @@ pub(crate) fn places(installer: &Installer) -> Result<Vec<Utf8PathBuf>, InstallE
         places.extend(agents.map(|folder| folder.join(&name)).chain([path]));
     }
     Ok(places)
+}
+
+/// A mistyped or renamed folder would otherwise take all of its skills away without a word.
+pub(crate) fn missing_folders(installer: &Installer) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for own in installer.options.own.iter().filter(|own| !own.path.is_dir()) {
+        let message =
+            format!("`own` names {}, which is no folder", installer.project.show(&own.path));
+        warnings
+            .push(Warning::new("own-missing", message).with_hint("correct it in skillmoor.toml"));
+    }
+    warnings
+}
+
+/// Refuses each new pin that would take the place of an own skill.
+pub(crate) fn refuse_their_names(installer: &Installer, state: &State, requests: &mut [Request]) {
+    for (path, _) in find(installer, state) {
+        let own_name = SkillName::slug(path.file_name().unwrap_or_default());
+        for request in requests.iter_mut() {
+            if let Ok(Desired { name, pin: Some(pin), .. }) = request
+                && pin.loose_skills().chain([&*name]).any(|it| it.as_str() == own_name)
+                && !state.lock.skills.contains_key(name)
+                && !overlaps(installer.project, &pin.source, &path)
+            {
+                let (original, rival) =
+                    (installer.project.show(&path), format!("the one from {}", pin.source));
+                *request =
+                    Err(Outcome::stopped(name, InstallError::OwnNameTaken { original, rival })
+                        .into());
+            }
+        }
+    }
 }
 
 /// It follows no link.
@@ -180,6 +213,23 @@ impl Original {
     /// Whether `path` is a link that leads to it.
     pub(crate) fn is_linked_at(&self, path: &Utf8Path) -> bool {
         path.is_symlink() && skillmoor_os::resolve(path).is_ok_and(|target| target == self.path)
+    }
+
+    /// Its files when `copy` was last committed. A clone has no receipt, so only this shows that a
+    /// committed copy is behind, and holds nobody's edit.
+    pub(crate) fn when_copied(&self, project: &Project, copy: &InstalledCopy) -> Option<Manifest> {
+        let checkout = project.checkout();
+        let [original, folder] =
+            [&self.path, &copy.path].map(|it| skillmoor_os::relative(it, project.root()));
+        let commit = checkout.last_change(&folder).ok()?;
+        let mut tree = TreeBuilder::new(Limits::default());
+        for path in copy.tracked_files()? {
+            let bytes =
+                checkout.file_at(&commit, &format!("{original}/{path}"), tree.room()).ok()??;
+            let is_executable = copy.read(&path, tree.room())?.is_executable();
+            tree.file(path.parse().ok()?, File::new(bytes, is_executable)).ok()?;
+        }
+        Some(Manifest::of(&tree.build().ok()?))
     }
 
     /// What a link at `path` holds. It is relative, so that it works in every clone.

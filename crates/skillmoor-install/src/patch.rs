@@ -88,6 +88,15 @@ fn record(
             });
         }
     }
+    let has_markers = |file: &File| {
+        let mut lines = file.bytes().split(|byte| *byte == b'\n');
+        lines.any(|it| it.starts_with(b"<<<<<<< ")) && lines.any(|it| it.starts_with(b">>>>>>> "))
+    };
+    for (path, _) in edited.files().filter(|(_, file)| has_markers(file)) {
+        if !base.get(path.as_str()).is_some_and(has_markers) {
+            return Err(InstallError::ConflictMarkers(format!("{}/{path}", first.shown)));
+        }
+    }
     let patch = match installer.sources.read_patch(name, pin) {
         Ok(patch) if pinned.as_ref() == Some(&edited) => patch,
         _ => Patch::record(&base, &edited)?,
@@ -107,6 +116,9 @@ pub(crate) fn refuse_secrets(base: &Tree, edited: &Tree) -> Result<(), InstallEr
     let lines = |file| File::bytes(file).split_inclusive(|byte| *byte == b'\n');
     for (path, file) in edited.files().filter(|(path, file)| base.get(path.as_str()) != Some(file))
     {
+        if skillmoor_os::is_env_file(path.as_str()) {
+            return Err(InstallError::EnvFile(path.to_string()));
+        }
         let known: HashSet<_> = base.get(path.as_str()).into_iter().flat_map(lines).collect();
         let added: Vec<_> =
             lines(file).filter(|line| !known.contains(line)).flatten().copied().collect();

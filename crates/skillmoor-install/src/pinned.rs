@@ -133,7 +133,7 @@ pub(crate) fn fill_cache(
     Ok(results)
 }
 
-fn upstream_trees(
+pub(crate) fn upstream_trees(
     installer: &Installer,
     pins: &[Pinned],
 ) -> BTreeMap<SkillName, Result<StoredTree, SourceError>> {

@@ -6,7 +6,7 @@ mod decide;
 mod patch_file;
 mod state;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use apply::apply;
 use change::Change;
@@ -77,13 +77,24 @@ impl Plan {
 
     /// Refuses each skill that would gain a power. It is for when nobody has read the reviews.
     pub fn refuse_new_powers(&mut self) {
+        let proposed = self.proposed_lock();
+        let mut gains = BTreeMap::<_, BTreeSet<_>>::new();
         for Review { diff, summary } in &self.reviews {
-            let kinds: BTreeSet<_> = summary.new_powers.iter().map(|it| it.kind.name()).collect();
-            for change in &mut self.changes {
-                if !kinds.is_empty() && change.outcome.name == diff.name.as_str() {
-                    let kinds = kinds.iter().copied().collect();
-                    change.stop(InstallError::NewPowers { name: diff.name.clone(), kinds });
+            // A new need's powers count for the pins that would bring it.
+            let (mut pending, mut seen) = (vec![&diff.name], BTreeSet::new());
+            while let Some(name) = pending.pop() {
+                if self.state.lock.skills.contains_key(name) {
+                    let kinds = summary.new_powers.iter().map(|it| it.kind.name());
+                    gains.entry(name).or_default().extend(kinds);
+                } else if seen.insert(name) {
+                    pending.extend(proposed.needing(name));
                 }
+            }
+        }
+        for (name, kinds) in gains.into_iter().filter(|(_, kinds)| !kinds.is_empty()) {
+            for change in self.changes.iter_mut().filter(|it| it.outcome.name == name.as_str()) {
+                let kinds = kinds.iter().copied().collect();
+                change.stop(InstallError::NewPowers { name: name.clone(), kinds });
             }
         }
         self.drop_unneeded();
@@ -204,9 +215,10 @@ pub(crate) fn make(
     if state.is_merged {
         let warning = Warning::new(
             "lock-merged",
-            "skills.lock.json had a merge conflict, and both sides are merged",
+            "this merges both sides of the conflict in skills.lock.json",
         );
-        warnings.push(warning.with_hint("`git add` it, and go on with the merge"));
+        warnings
+            .push(warning.with_hint("once it is written, `git add` it and go on with the merge"));
     }
     let mut plan = Plan { reviews: Vec::new(), warnings, news: Vec::new(), state, changes };
     if plan.changes.iter().any(|change| change.desired.is_some()) {

@@ -69,13 +69,18 @@ pub fn what_it_lacks<'a>(
     if lacks.is_empty() {
         return None;
     }
-    let message = format!("{name} can't work alone: it lacks {}", list_at_most(&lacks, MAX_SHOWN));
+    let describe = |lack: &Lack| match &*lack.used_in {
+        SKILL_MD => lack.to_string(),
+        file => format!("{lack}, which {file} uses"),
+    };
+    let lacks = list_at_most(Vec::from_iter(lacks.iter().map(describe)), MAX_SHOWN);
+    let message = format!("{name} can't work alone: it lacks {lacks}");
     Some(Warning::new("lacks", message).with_hint(cure(sources, name, pin)))
 }
 
 fn cure(sources: &Sources, name: &SkillName, pin: &Pin) -> Hint {
     let Some(plugin) = &pin.lacks.plugin else {
-        return Hint::new("put what it lacks in its copy, and run ")
+        return Hint::new("put what it lacks in its copy, correct the path to it, and run ")
             .command(["patch", name.as_str()]);
     };
     let source = sources.source_of_plugin_around(&pin.source);

@@ -40,10 +40,10 @@ pub(crate) fn plan(
             .into()));
         }
     }
-    if removals.values().any(|desired| desired.pin.is_none()) {
-        for name in lock_without(&state.lock, &removals).orphans() {
-            removals.insert(name.clone(), Desired::new(name.clone(), None));
-        }
+    // One that an update has left unneeded goes only when it is named.
+    let rest = lock_without(&state.lock, &removals);
+    for name in &rest.orphans() - &state.lock.orphans() {
+        removals.insert(name.clone(), Desired::new(name.clone(), None));
     }
     requests.splice(..0, removals.into_values().map(Ok));
     plan::make(installer, state, requests)

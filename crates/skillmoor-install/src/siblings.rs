@@ -6,7 +6,7 @@ use skillmoor_core::{Hint, SKILL_MD, SkillName, Warning, list_at_most};
 use skillmoor_lint::Finding;
 use skillmoor_lock::{Lockfile, Pin};
 use skillmoor_skill::Document;
-use skillmoor_source::{Offering, SiblingLink, StoredTree};
+use skillmoor_source::{Needed, Offering, SiblingLink, StoredTree};
 
 use crate::{Installer, Plan, Status, pinned::Pinned, plugins::what_it_lacks};
 
@@ -47,15 +47,29 @@ fn missing_warnings(
 ) -> Vec<Warning> {
     let skill_md = tree.skill_md();
     let text = String::from_utf8_lossy(skill_md.bytes());
-    let mut offered = BTreeSet::new();
+    let offered = BTreeSet::from_iter(pin.missing_needs(lock).map(SkillName::to_string));
+    let mut warnings = Vec::new();
+    let needs = offering.map(|it| it.needs_of(pin.upstream_name(name).as_str(), tree));
+    for Needed { name: need, folder } in needs.unwrap_or_default() {
+        let Some(other) = lock.skills.get(need.as_str()) else { continue };
+        let is_in_folder = match (other.source.folder_inside(), folder) {
+            (Some(pinned), Some(folder)) => pinned.ends_with(&folder),
+            _ => true,
+        };
+        if !(is_in_folder && installed_as(&need, pin, lock).is_some()) {
+            let message = format!("{name} needs its own {need}, and another skill has that name");
+            let hint = Hint::new("to make room, run ")
+                .command(["remove", &need, "--force"])
+                .text(", and this again");
+            warnings.push(Warning::new("requires-missing", message).with_hint(hint));
+        }
+    }
     let mut others = BTreeSet::new();
     for written in Document::parse(&text).required_skills() {
-        match offering.and_then(|offering| offering.required(written)) {
-            Some(offer) if installed_as(&offer.name, pin, lock).is_some() => {}
-            Some(offer) => drop(offered.insert(offer.name.clone())),
-            None if lock.skills.iter().any(|pinned| answers_to(pinned, written)) => {}
-            None => drop(others.insert(written.to_owned())),
-        }
+        let is_known = offering.is_some_and(|offering| offering.required(written).is_some())
+            || offered.contains(written)
+            || lock.skills.iter().any(|pinned| answers_to(pinned, written));
+        others.extend((!is_known).then(|| written.to_owned()));
     }
     let elsewhere = match offering {
         Some(offering) => {
@@ -63,7 +77,6 @@ fn missing_warnings(
         }
         None => format!("look in {}", pin.source),
     };
-    let mut warnings = Vec::new();
     for (names, hint) in [(offered, "install that from the same source"), (others, &elsewhere)] {
         let verb = if names.len() == 1 { "isn't" } else { "aren't" };
         let message =

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use skillmoor_core::Hint;
+use skillmoor_core::{Hint, Warning};
 use skillmoor_lock::{GitRef, Lockfile};
 use skillmoor_source::{Download, Latest, Skill, SourceError, Upstream};
 
@@ -93,6 +93,21 @@ pub(crate) fn plan(
     plan.reviews = reviews;
     plan.news = if matches!(hold, Hold::At(_)) { Vec::new() } else { news };
     siblings::report(installer, &mut plan, None);
+    for outcome in plan.skills_mut().filter(|_| matches!(hold, Hold::At(_))) {
+        if outcome.status == Status::Unchanged {
+            outcome.status = Status::Held;
+            outcome.copies.iter_mut().for_each(|copy| copy.status = Status::Held);
+        }
+    }
+    let lock = plan.proposed_lock();
+    let unneeded =
+        Vec::from_iter((&lock.orphans() - &plan.current_lock().orphans()).into_iter().cloned());
+    for name in unneeded {
+        let hint = Hint::default().command(["remove", name.as_str()]).text(" drops it");
+        plan.warnings.push(
+            Warning::new("unneeded", format!("nothing needs {name} any more")).with_hint(hint),
+        );
+    }
     Ok(plan)
 }
 

@@ -116,7 +116,6 @@ pub(crate) struct CheckedCopy {
 }
 
 pub(crate) fn verify(installer: &Installer) -> Result<Verdict, InstallError> {
-    let project = installer.project;
     let (_access, state) = State::lock_if_in_use(installer)?;
     let state = state.existing(installer)?;
     let State { lock, receipt, .. } = &state;
@@ -133,19 +132,16 @@ pub(crate) fn verify(installer: &Installer) -> Result<Verdict, InstallError> {
     }
     for request in own.values() {
         match request {
-            Ok(Desired { name, pin: Some(pin), original: Some(original), .. }) => {
-                let mut copies = Folders::new(project).copies(name, pin)?;
-                copies.retain(|copy| !original.is_linked_at(&copy.path));
-                let copies: Result<_, _> =
-                    copies.iter().map(|copy| check_copy(installer, receipt, copy)).collect();
-                verdict.add(name, copies?, DriftPlace::OwnCopy);
+            Ok(desired) => {
+                let copies = check_own_copies(installer, receipt, desired)?;
+                verdict.add(&desired.name, copies, DriftPlace::OwnCopy);
             }
-            Ok(_) => {}
             Err(outcome) => verdict
                 .refusals
                 .extend(outcome.error.clone().map(|error| (outcome.name.clone(), error))),
         }
     }
+    verdict.warnings.extend(own::missing_folders(installer));
     verdict.warnings.extend(dropped_copies(installer, receipt, |name| own.contains_key(name))?);
     Ok(verdict)
 }
@@ -233,6 +229,20 @@ pub(crate) fn check_copies<'p>(
     };
     let size = |(_, pin): &&Pinned| pin.copy_files().size();
     skillmoor_os::map_on_cores_by_size(pins, size, check_pin).into_iter().collect()
+}
+
+/// Compares each copy of an own skill with its original. A link to that needs no check.
+pub(crate) fn check_own_copies(
+    installer: &Installer,
+    receipt: &Receipt,
+    desired: &Desired,
+) -> Result<Vec<CheckedCopy>, InstallError> {
+    let Desired { name, pin: Some(pin), original: Some(original), .. } = desired else {
+        return Ok(Vec::new());
+    };
+    let mut copies = Folders::new(installer.project).copies(name, pin)?;
+    copies.retain(|copy| !original.is_linked_at(&copy.path));
+    copies.iter().map(|copy| check_copy(installer, receipt, copy)).collect()
 }
 
 fn check_copy(

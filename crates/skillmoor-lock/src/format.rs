@@ -93,7 +93,7 @@ struct StoredPin {
     /// Rules that these bytes break with no harm to the chosen agents, so that they only warn. Since version 2.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     tolerated: BTreeSet<String>,
-    /// The pinned skills that it can't work without. Since version 3.
+    /// The skills that it can't work without, pinned or not. Since version 3.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     #[cfg_attr(feature = "schema", schemars(with = "BTreeSet<String>"))]
     needs: BTreeSet<SkillName>,

@@ -79,7 +79,6 @@ impl LockConflict {
                 .skills
                 .extend(pin.filter(|pin| !pin.folders.is_empty()).map(|pin| (name.clone(), pin)));
         }
-        merged.forget_lost_needs();
         if undecided.is_empty() { Ok(merged) } else { Err(undecided) }
     }
 }

@@ -45,12 +45,6 @@ impl Lockfile {
         }
         orphans
     }
-
-    /// Drops from each pin's needs the skills that aren't pinned.
-    pub fn forget_lost_needs(&mut self) {
-        let pinned: BTreeSet<_> = self.skills.keys().cloned().collect();
-        self.skills.values_mut().for_each(|pin| pin.needs.retain(|name| pinned.contains(name)));
-    }
 }
 
 /// One skill's exact bytes, where they came from, and where they go.
@@ -71,7 +65,7 @@ pub struct Pin {
     pub allow: BTreeSet<String>,
     /// Rules that these bytes break with no harm to the chosen agents, so that they only warn.
     pub tolerated: BTreeSet<String>,
-    /// The pinned skills that it can't work without.
+    /// The skills that it can't work without, pinned or not.
     pub needs: BTreeSet<SkillName>,
     /// Whether it was installed only because another skill needs it.
     pub is_dependency: bool,
@@ -84,6 +78,11 @@ pub struct Pin {
 }
 
 impl Pin {
+    /// The skills that it needs and that `lock` doesn't have, as after `--no-deps`.
+    pub fn missing_needs<'a>(&'a self, lock: &'a Lockfile) -> impl Iterator<Item = &'a SkillName> {
+        self.needs.iter().filter(|name| lock.owner_of(name).is_none())
+    }
+
     /// A pin with no folders, terms or allowances yet.
     pub fn new(source: Source, files: Manifest) -> Self {
         Self {

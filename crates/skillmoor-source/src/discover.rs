@@ -187,6 +187,7 @@ impl Listing<'_> {
         offer.listed = claimants[taken].claim.is_listed();
         offer.folder_name = folder_name(claimants[taken].folder).map(str::to_owned);
         offer.folder = Some(claimants[taken].folder.to_owned());
+        offer.is_contested = choice.folders.len() > 1;
         if claimants.len() > 1 {
             offer.rival_folders = claimants.iter().map(|it| it.folder.to_owned()).collect();
         }

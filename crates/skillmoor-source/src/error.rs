@@ -118,7 +118,7 @@ pub enum SourceError {
     #[diagnostic(code("unknown-type"), help("the nearest names are: {}", nearest.join(", ")))]
     Skipped { kind: String, nearest: Vec<String> },
     #[error("two folders offer this name: {first} and {other}")]
-    #[diagnostic(code("name-conflict"), help("choose one with --path"))]
+    #[diagnostic(code("name-conflict"))]
     Conflict { first: String, other: String },
     #[error("not exact v0.2: {0}")]
     #[diagnostic(code("not-strict"), help("report it to the publisher, or leave out --strict"))]
@@ -256,6 +256,9 @@ impl Fault for SourceError {
             Self::PlaceNotNamed { typed, .. } => {
                 Hint::new("if its files may be copied into the project, name it once: ").command(["update", typed])
             }
+            Self::Conflict { .. } => Hint::new("choose one by its folder, with ")
+                .command(["install", "SOURCE", "--skill", "DIR/NAME"])
+                .text("; add --replace if it is pinned"),
             Self::OtherSkill { name, new, typed, .. } => Hint::new("to take that one, run ")
                 .command(["install", typed, name.as_str(), "--path", new, "--replace"])
                 .text(", with any `--as` again. Until then the pin and your copies stay as they are"),

@@ -42,7 +42,7 @@ pub use news::{News, NewsKind};
 pub use offering::{Offer, Offering, Skill, nearest_names};
 pub use package::PackagedSkill;
 pub use policy::{Policy, PolicyError, SourcePrefix};
-pub use siblings::SiblingLink;
+pub use siblings::{Needed, SiblingLink};
 pub use skillmoor_skill::{Power, PowerKind};
 pub use sources::{Freshness, Progress, Sources};
 pub use spec::{Spec, SpecError, Wishes};

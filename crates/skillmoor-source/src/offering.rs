@@ -1,4 +1,5 @@
 use std::{
+    borrow::Cow,
     collections::{BTreeMap, HashMap},
     fmt,
 };
@@ -9,7 +10,7 @@ use skillmoor_lock::{Lacks, Pin, PinnedPlugin, Source};
 use skillmoor_skill::Plugin;
 
 use crate::{
-    PLUGIN_PREFIX, SourceError, Sources, StoredTree, backend::Loader, spec::repository_path,
+    Needed, PLUGIN_PREFIX, SourceError, Sources, StoredTree, backend::Loader, spec::repository_path,
 };
 
 const MAX_NEAREST: usize = 3;
@@ -33,7 +34,7 @@ pub struct Skill {
     /// Whether its files are a whole plugin.
     pub is_plugin: bool,
     /// The skills of its source that it can't work without. Only an update fills this in.
-    pub needs: Vec<String>,
+    pub needs: Vec<Needed>,
     /// What it uses from outside its folder.
     pub lacks: Lacks,
 }
@@ -66,6 +67,8 @@ pub struct Offer {
     pub(crate) aliases: Vec<String>,
     /// Every folder that holds a skill of this name, if there are several.
     pub(crate) rival_folders: Vec<String>,
+    /// Whether another of those has as good a claim as `folder`, so that their files must be the same.
+    pub(crate) is_contested: bool,
     pub(crate) problem: Option<SourceError>,
     /// The refusal for content with no digest, unless the user trusts it.
     pub(crate) unless_trusted: Option<SourceError>,
@@ -85,6 +88,7 @@ impl Offer {
             folder: None,
             aliases: Vec::new(),
             rival_folders: Vec::new(),
+            is_contested: false,
             problem: None,
             unless_trusted: None,
             listed: true,
@@ -303,7 +307,7 @@ impl<'a> Offering<'a> {
         names.iter().map(|name| loaded[name].clone()).collect()
     }
 
-    /// As [`load`](Self::load), by name. The result has every one of `names`.
+    /// As [`load`](Self::load), by name, or by `./FOLDER` for one of several with a name. The result has every one of `names`.
     pub fn load_named<'n>(
         &self,
         names: &[&'n str],
@@ -317,16 +321,28 @@ impl<'a> Offering<'a> {
                 Err(error) => drop(results.insert(*name, Err(error))),
             }
         }
-        let offers: Vec<_> = loadable.values().copied().collect();
-        results.extend(loadable.into_keys().zip(self.loader.load(self.sources, &offers)));
+        let offers: Vec<_> = loadable.values().map(|offer| &**offer).collect();
+        results.extend(loadable.keys().copied().zip(self.loader.load(self.sources, &offers)));
         results
     }
 
-    fn loadable(&self, name: &str, trust: impl Fn(&Offer) -> bool) -> Result<&Offer, SourceError> {
-        let offer = self.get(name)?;
+    fn loadable(
+        &self,
+        name: &str,
+        trust: impl Fn(&Offer) -> bool,
+    ) -> Result<Cow<'_, Offer>, SourceError> {
+        let in_folder = name.strip_prefix("./").and_then(|folder| {
+            let offer =
+                self.offers.iter().find(|it| it.rival_folders.iter().any(|it| it == folder))?;
+            Some(Offer { folder: Some(folder.to_owned()), is_contested: false, ..offer.clone() })
+        });
+        let offer = match in_folder {
+            Some(offer) => Cow::Owned(offer),
+            None => Cow::Borrowed(self.get(name)?),
+        };
         match (&offer.problem, &offer.unless_trusted) {
             (Some(problem), _) => Err(problem.clone()),
-            (None, Some(refusal)) if !trust(offer) => Err(refusal.clone()),
+            (None, Some(refusal)) if !trust(&offer) => Err(refusal.clone()),
             _ => Ok(offer),
         }
     }

@@ -1,5 +1,5 @@
 //! The places on this disk that new bytes may come from. A lock arrives in pull requests, and can
-//! name any folder of the user's. So outside the project, only what the user has named counts.
+//! name any folder of the user's. So beyond what a checkout brings, only what they have named counts.
 
 use std::{collections::BTreeSet, io};
 
@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use skillmoor_core::Digest;
 use skillmoor_git::Checkout;
 use skillmoor_lock::Source;
-use skillmoor_os::DiskError;
+use skillmoor_os::{DiskError, GitIgnores};
 
 use crate::{SourceError, Sources, Spec, backend::Kind};
 
@@ -87,7 +87,7 @@ impl Sources {
 
     /// Remembers the place of a pin's `source`, if the user has named it in this command.
     pub fn remember_if_named(&self, source: &Source) {
-        let (Some(place), Some(record)) = (self.place_outside(source), &self.places.record) else {
+        let (Some(place), Some(record)) = (self.users_place(source), &self.places.record) else {
             return;
         };
         if self.is_named(&place) && !self.is_remembered(&place) {
@@ -99,7 +99,7 @@ impl Sources {
 
     /// The gate for new bytes.
     pub fn check_place(&self, source: &Source) -> Result<(), SourceError> {
-        match self.place_outside(source) {
+        match self.users_place(source) {
             Some(place)
                 if !(self.places.is_own_lock
                     || self.is_named(&place)
@@ -109,6 +109,18 @@ impl Sources {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Where `source` really is, if no checkout brings that: outside the project, or ignored by git.
+    fn users_place(&self, source: &Source) -> Option<Utf8PathBuf> {
+        self.place_outside(source).or_else(|| {
+            let place =
+                skillmoor_os::resolve(&self.base.join(source.local_folder()?.as_str())).ok()?;
+            let root = skillmoor_os::resolve(&self.base).ok()?;
+            GitIgnores::default()
+                .has_folder(&root, &skillmoor_os::relative(&place, &root))
+                .then_some(place)
+        })
     }
 
     /// Where `source` really is, if that is on this disk and outside the project.

@@ -21,6 +21,15 @@ pub struct SiblingLink {
     pub path_in_sibling: String,
 }
 
+/// A skill that another of the same source can't work without.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Needed {
+    /// The name that it is offered under.
+    pub name: String,
+    /// If several folders hold a skill of that name, the one nearest to the skill that needs it.
+    pub folder: Option<String>,
+}
+
 impl Offering<'_> {
     /// The skill that an entry of another's `requires` means: by its name, or by the end of its path.
     pub fn required(&self, written: &str) -> Option<&Offer> {
@@ -33,13 +42,18 @@ impl Offering<'_> {
     }
 
     /// The skills here that the skill `name`, whose files are `tree`, can't work without.
-    pub fn needs_of(&self, name: &str, tree: &StoredTree) -> Vec<String> {
+    pub fn needs_of(&self, name: &str, tree: &StoredTree) -> Vec<Needed> {
         let skill_md = tree.skill_md();
         let text = String::from_utf8_lossy(skill_md.bytes());
         let sibling = |written: &str| self.required(written).filter(|offer| offer.name != name);
         let document = Document::parse(&text);
         let needs = document.needs(|written| sibling(written).is_some());
-        needs.iter().filter_map(|need| Some(sibling(need.name)?.name.clone())).collect()
+        let own_folder = self.get(name).ok().and_then(|offer| offer.folder.as_deref());
+        let needed = |offer: &Offer| Needed {
+            name: offer.name.clone(),
+            folder: own_folder.and_then(|folder| nearest_rival(offer, folder)),
+        };
+        needs.iter().filter_map(|need| sibling(need.name)).map(needed).collect()
     }
 
     /// The links in the Markdown of the skill `name`, whose files are `tree`, that lead into other skills.
@@ -89,4 +103,15 @@ impl Offering<'_> {
         });
         holding.min_by_key(|(_, rest)| rest.len())
     }
+}
+
+/// Two plugins may each have a `setup`, and a skill means that of its own.
+fn nearest_rival(offer: &Offer, folder: &str) -> Option<String> {
+    let shared = |other: &&String| {
+        other.split('/').zip(folder.split('/')).take_while(|(a, b)| a == b).count()
+    };
+    let rivals = offer.rival_folders.iter().filter(|_| offer.is_contested);
+    let nearest = rivals.clone().max_by_key(shared)?;
+    let is_alone = rivals.filter(|other| shared(other) == shared(&nearest)).count() == 1;
+    is_alone.then(|| nearest.clone())
 }

@@ -52,7 +52,7 @@ impl Workspace {
         agents
     }
 
-    fn is_set_up(&self, agent: &Agent) -> bool {
+    pub(crate) fn is_set_up(&self, agent: &Agent) -> bool {
         let in_project = own_folders(agent, Agent::project_folders)
             .any(|folder| self.project.root().join(folder).is_dir());
         in_project || self.is_on_this_machine(agent)

@@ -122,8 +122,10 @@ impl Doctor<'_> {
 
     /// The command that gives this agent a copy of a locked skill.
     fn install_again(&self, entry: &SkillEntry) -> Hint {
-        let args = ["install", entry.disk_name(), "-a", self.setup.agent.id()];
-        let command = self.lock_of(&entry.path).map(|(_, copy)| copy.command(&args));
+        let install = |copy: &super::LockedCopy| {
+            copy.command(&["install", &copy.pin, "-a", self.setup.agent.id()])
+        };
+        let command = self.lock_of(&entry.path).map(|(_, copy)| install(copy));
         Hint::new("run ").then(command.unwrap_or_default())
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use skillmoor_core::{ByteSize, is_local_litter};
+use skillmoor_core::{ByteSize, SKILL_MD, Tree, is_local_litter};
 use skillmoor_lock::Manifest;
 use skillmoor_os::OwnIgnores;
 
@@ -31,10 +31,18 @@ pub(super) struct Sorter<'a> {
 }
 
 impl<'a> Sorter<'a> {
-    pub(super) fn new(copy: &'a InstalledCopy, pinned: Option<&Manifest>) -> Self {
+    /// `tree` gives the pinned files, for an ignore file that a power cut has emptied.
+    pub(super) fn new<'t>(
+        copy: &'a InstalledCopy,
+        pinned: Option<&Manifest>,
+        tree: impl Fn() -> Option<&'t Tree>,
+    ) -> Self {
         let paths = pinned.into_iter().flat_map(Manifest::files).map(|(path, _)| path.as_str());
-        let ignored =
-            OwnIgnores::new(paths, |path| Some(copy.read(path, MAX_IGNORE_FILE)?.bytes().to_vec()));
+        let ignored = OwnIgnores::new(paths, |path| {
+            let file = copy.read(path, MAX_IGNORE_FILE)?;
+            let is_blank = file.bytes().iter().all(|byte| *byte == 0);
+            Some(if is_blank { tree()?.get(path)? } else { &file }.bytes().to_vec())
+        });
         Self { copy, ignored, tracked: copy.tracked_files() }
     }
 
@@ -46,22 +54,22 @@ impl<'a> Sorter<'a> {
             let is_harmless = was_made_here && !self.is_run_unchecked(path);
             return if is_harmless { Extra::Litter } else { Extra::Added };
         }
+        // An agent would load a skill in a folder called `prod.env`.
+        let is_env_file = skillmoor_os::is_env_file(path) && !path.ends_with(SKILL_MD);
         if is_local_litter(path) && !is_tracked {
             Extra::Litter
-        } else if was_made_here
-            && (skillmoor_os::is_env_file(path) || self.ignored.ignores(path, false))
-        {
+        } else if was_made_here && (is_env_file || self.ignored.ignores(path, false)) {
             Extra::Local
         } else {
             Extra::Added
         }
     }
 
-    /// Python's own cache is tied to its source file. With the flags 1, it is run whatever that holds.
+    /// Python's own cache has no flags, and is tied to its source file's time on this disk.
     fn is_run_unchecked(&self, path: &str) -> bool {
-        self.copy
-            .read(path, MAX_PYC)
-            .is_none_or(|file| file.bytes().get(4..8) == Some(&[1, 0, 0, 0]))
+        self.copy.read(path, MAX_PYC).is_none_or(|file| {
+            file.bytes().get(4..8).is_some_and(|flags| matches!(flags, [1 | 3, 0, 0, 0]))
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use skillmoor_adapt::{Patch, with_line_endings_of};
-use skillmoor_core::{File, Hint, Limits, RelPath, Tree, TreeBuilder, Warning};
+use skillmoor_core::{File, Limits, RelPath, SkillName, Tree, TreeBuilder};
 use skillmoor_lint::{OutgoingFilter, Rule};
 use skillmoor_lock::{Difference, Lockfile, Manifest, is_conversion_of};
 use skillmoor_source::{Evidence, SourceError, is_version_of};
@@ -22,18 +22,20 @@ use crate::{
     plan::{Desired, OnConflict, Request, overlaps},
 };
 
+/// Adds the skill to `guessed` if its version is only the one most like it.
 pub(super) fn request(
     installer: &Installer,
     wanted: &Wanted,
     original: Original,
     lock: &Lockfile,
+    guessed: &mut Vec<SkillName>,
 ) -> Request {
     let stop = |error| Outcome::stopped(&wanted.name, error);
     if let Some(old) = lock.skills.get(&wanted.name) {
         let (pinned, offered) = (old.source.to_string(), original.skill.source.to_string());
         return Err(stop(InstallError::OtherSource { pinned, offered }).into());
     }
-    let (candidate, copies) = candidate(installer, wanted, original).map_err(stop)?;
+    let (candidate, copies) = candidate(installer, wanted, original, guessed).map_err(stop)?;
     let mut desired = installer.options.checks.accept(candidate, None, installer.sources)?;
     let mut folders: BTreeSet<RelPath> = copies.iter().map(|copy| copy.folder.clone()).collect();
     let on_conflict = match (copies.first(), &desired.pin, &mut desired.files) {
@@ -57,6 +59,7 @@ fn candidate<'a>(
     installer: &Installer,
     wanted: &'a Wanted,
     Original { skill, evidence }: Original,
+    guessed: &mut Vec<SkillName>,
 ) -> Result<(Candidate, Vec<&'a Found>), InstallError> {
     let (project, name, source) = (installer.project, &wanted.name, skill.source.clone());
     let mut candidate = Candidate::new(installer, name, skill, None)?;
@@ -95,20 +98,15 @@ fn candidate<'a>(
         edited.files().any(|(it, _)| copy.files.manifest().get(it.as_str()).is_none())
     };
     if let Some(path) = first_difference(&base, &edited) {
+        check_place()?;
         let Some(evidence) = evidence else {
             return Err(InstallError::ImportDiffers(format!("{}/{path}", first.shown)));
         };
-        check_place()?;
         if !installer.options.checks.linter_for(None).allows(Rule::SECRET) {
             refuse_secrets(&base, &edited)?;
         }
         if evidence == Evidence::Nearest {
-            let message =
-                format!("{name} is pinned at the version that is most like it, {}", source.short());
-            let hint = Hint::new(
-                "nothing records where it came from, so check that its patch holds only your edits",
-            );
-            candidate.warnings.push(Warning::new("import-nearest", message).with_hint(hint));
+            guessed.push(name.clone());
         }
         let patch = Patch::record(&base, &edited)?;
         candidate.set_patch(installer.sources, edited, patch);

@@ -24,7 +24,7 @@ pub(super) fn records(project: &Project, lock: &Lockfile) -> Vec<Record> {
     records
 }
 
-fn parse(name: &str, skill_md: &str) -> Option<Record> {
+pub(super) fn parse(name: &str, skill_md: &str) -> Option<Record> {
     let document = Document::parse(skill_md);
     let metadata = &document.field("metadata")?.node;
     let field = |key| metadata.get(key)?.as_text();

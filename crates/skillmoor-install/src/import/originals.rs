@@ -130,7 +130,7 @@ impl Wanted {
         match self.copies.first() {
             Some(copy) => InstallError::ImportDiffers(copy.shown.clone()),
             None => InstallError::Import(
-                "no agent's folder holds it, and its source lacks the recorded version".to_owned(),
+                "no agent's folder holds it, and its source lacks what was recorded".to_owned(),
             ),
         }
     }

@@ -75,7 +75,10 @@ impl Origin {
             Self::Typed(text) => Spec::parse(text, root).map_err(SourceError::from)?,
             Self::Folder(path) => Spec::folder(in_this_checkout(path, root)),
             Self::Unknown(kind) => {
-                let message = format!("a source of type {kind:?} can't be imported");
+                let message = match &**kind {
+                    "" => "its record doesn't say what type of source it is from".to_owned(),
+                    _ => format!("a source of type {kind:?} can't be imported"),
+                };
                 return Err(InstallError::Import(message));
             }
         };
@@ -130,6 +133,19 @@ pub(super) fn from_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
         }
         false => format!("it isn't JSON: {error}"),
     })
+}
+
+/// The folder of each skill that any of the parsers finds in `text`. It is for the fuzzer.
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub fn fuzz_records(text: &str) -> Vec<String> {
+    let parsed = [skills_lock::parse(text), apm_lock::parse(text), package_json::parse(text)];
+    let mut folders = Vec::new();
+    for record in parsed.into_iter().flatten().flatten().chain(super::gh_skill::parse("a", text)) {
+        let _ = record.origin.spec("/nowhere".into());
+        folders.push(skills_lock::folder_name(&record.name));
+    }
+    folders
 }
 
 #[cfg(test)]

@@ -121,9 +121,6 @@ pub(super) fn lock_after(before: &Lockfile, changes: &[Change]) -> Lockfile {
             None => lock.skills.remove(name),
         };
     }
-    if lock != *before {
-        lock.forget_lost_needs();
-    }
     lock
 }
 
@@ -323,7 +320,9 @@ fn places<'a>(
             last_written: last_written.map(|(_, files)| files),
             original: desired.original.as_ref(),
         };
-        if expected.wanted.is_none() {
+        let [new, old] =
+            [&expected.wanted, &expected.locked].map(|it| it.as_ref().map(|it| it.files()));
+        if new.is_none() || old.is_some_and(|old| Some(old) != new) {
             places.extend(moved_places(state, folder, &path, name, &expected));
         }
         let target = Target::Copy { folder: folder.clone(), name: name.clone() };

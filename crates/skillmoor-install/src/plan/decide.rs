@@ -23,6 +23,8 @@ pub(crate) enum OnConflict {
     OnlyRestore,
     /// `Refuse` for a copy that is to go, and `LeaveEdits` for one that stays.
     RefuseRemovals,
+    /// Replace it, and keep it for the user, as `--force` does.
+    SetAside,
     /// The copies and links in the pin's folders are known to be this skill.
     Adopt,
 }
@@ -154,6 +156,16 @@ impl Expected<'_> {
                     let warning = is_converted.then(|| line_endings_warning(shown));
                     return Ok(Decision { action, local_files: found.local, warning });
                 }
+                if let Some(files) =
+                    self.original.and_then(|it| it.when_copied(installer.project, &copy))
+                    && let earlier = copy.compare(&files, || None)?
+                    && earlier.is_untouched()
+                {
+                    return Ok(Decision {
+                        local_files: earlier.local,
+                        ..Action::Replace(files).into()
+                    });
+                }
                 if is_ours {
                     local_files = found.local;
                     InstallError::Edited { name: self.name.clone(), copy: shown.to_owned() }
@@ -169,7 +181,9 @@ impl Expected<'_> {
                     Warning::new("left-as-is", format!("{conflict}; it is left as it is"));
                 Ok(Decision { warning: Some(warning), ..Action::Leave.into() })
             }
-            _ if installer.options.force => Ok(Decision { local_files, ..Action::Displace.into() }),
+            _ if installer.options.force || on_conflict == OnConflict::SetAside => {
+                Ok(Decision { local_files, ..Action::Displace.into() })
+            }
             _ => Err(conflict),
         }
     }

@@ -6,7 +6,7 @@ use skillmoor_core::{ByteSize, Digest};
 use skillmoor_lock::{Pin, patch_path};
 
 use super::{
-    Desired,
+    Desired, OnConflict,
     change::{Change, Owner, PlannedStep},
 };
 use crate::{
@@ -47,7 +47,8 @@ pub(super) fn decide(
         return Ok(());
     }
     let is_ours = has(old);
-    if exists && !is_ours && wanted.is_some() && !installer.options.force {
+    let may_displace = installer.options.force || desired.on_conflict == OnConflict::SetAside;
+    if exists && !is_ours && wanted.is_some() && !may_displace {
         return Err(InstallError::PatchInTheWay(patch_path(name)));
     }
     let is_disposable = is_ours && desired.supersedes_patch;

@@ -141,7 +141,10 @@ impl<R: FolderReader> FolderLoader<R> {
         if let Some(plugin) = &offer.plugin {
             return Vec::from_iter(Folder::of_plugin(plugin));
         }
-        let paths = self.choices[offer.position].folders.iter();
+        let paths = match offer.is_contested {
+            true => self.choices[offer.position].folders.iter(),
+            false => offer.folder.as_slice().iter(),
+        };
         let left_out = |path: &str| self.left_out.get(path).map_or(&[][..], Vec::as_slice);
         paths.map(|path| Folder { left_out: left_out(path), ..Folder::whole(path) }).collect()
     }

@@ -231,7 +231,10 @@ impl Workspace {
     fn locked_layer(&self, folder: &Utf8Path) -> Result<Layer, Error> {
         let project = project_around(&self.environment, folder)?;
         let lock = project.read_lock()?.unwrap_or_default();
-        Ok(Layer::locked(&self.sources_for(&project)?, &lock, project.root()))
+        let sources = self.sources_for(&project)?;
+        skillmoor_install::Installer::new(&project, &sources, skillmoor_install::Options::new([]))
+            .confirm(&lock)?;
+        Ok(Layer::locked(&sources, &lock, project.root()))
     }
 }
 

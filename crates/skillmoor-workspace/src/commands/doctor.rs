@@ -125,6 +125,7 @@ impl Workspace {
                 list.push(self.describe(&problem));
             }
             problems.extend(self.hook_problems(&setups));
+            problems.extend(self.idle_rules(&agents)?);
             let listed = self.listed_by(&setups, &options.names)?;
 
             let mut measured_on = BTreeMap::new();
@@ -156,11 +157,12 @@ impl Workspace {
         Ok(locked.keys().map(ToString::to_string).chain(named).collect())
     }
 
-    /// One problem for each pinned skill that uses parts of a plugin that it came without.
+    /// The parts of its plugin, and the other skills, that each pinned skill came without.
     fn lacking_skills(&self, agents: &[&'static str]) -> Result<Vec<DoctorProblem>, Error> {
         let (sources, copies) = (self.offline_sources(), self.locked_copies()?.0);
         let mut problems = Vec::new();
-        for (name, pin) in &self.project.read_lock()?.unwrap_or_default().skills {
+        let lock = self.project.read_lock()?.unwrap_or_default();
+        for (name, pin) in &lock.skills {
             let copy = copies.iter().find(|(folder, copy)| {
                 copy.is_global == self.settings.global && folder.ends_with(name.as_str())
             });
@@ -170,17 +172,37 @@ impl Workspace {
                 fs::read(file).ok().map(Cow::Owned)
             };
             let exists = |path: &str| folder.join(path).exists();
-            let Some(lack) = what_it_lacks(&sources, (name, pin), read, exists) else { continue };
-            problems.push(DoctorProblem {
-                code: lack.code,
-                severity: Severity::Error,
-                skill: Some(name.to_string()),
-                path: self.show_path(&folder.join(skillmoor_core::SKILL_MD)),
-                message: lack.message,
-                remedy: self.invocation().hint(lack.hint.unwrap_or_default()).to_string(),
-                fixable: false,
-                agents: agents.to_vec(),
-            });
+            let lack = what_it_lacks(&sources, (name, pin), read, exists);
+            let mut lacks = Vec::from_iter(lack.map(|lack| (lack, Severity::Error)));
+            // The user may have gone without it by choice, or have it unpinned.
+            for need in pin.missing_needs(&lock).filter(|need| !exists(&format!("../{need}"))) {
+                let source = sources
+                    .as_typed(&pin.source)
+                    .ok()
+                    .filter(|_| pin.source.local_folder().is_none());
+                let hint = Hint::new("run ").command([
+                    "install",
+                    source.as_deref().unwrap_or("SOURCE"),
+                    need.as_str(),
+                ]);
+                let lack = Warning::new(
+                    "requires-missing",
+                    format!("it needs {need}, which isn't installed"),
+                );
+                lacks.push((lack.with_hint(hint), Severity::Warning));
+            }
+            for (lack, severity) in lacks {
+                problems.push(DoctorProblem {
+                    code: lack.code,
+                    severity,
+                    skill: Some(name.to_string()),
+                    path: self.show_path(&folder.join(skillmoor_core::SKILL_MD)),
+                    message: lack.message,
+                    remedy: self.invocation().hint(lack.hint.unwrap_or_default()).to_string(),
+                    fixable: false,
+                    agents: agents.to_vec(),
+                });
+            }
         }
         Ok(problems)
     }
@@ -200,6 +222,24 @@ impl Workspace {
             agents: vec![problem.agent],
         };
         problems.map(describe).collect()
+    }
+
+    fn idle_rules(&self, agents: &[&'static str]) -> Result<Vec<DoctorProblem>, Error> {
+        let mut problems = Vec::new();
+        for (name, error) in super::autoload::idle_rules(self)? {
+            let remedy = Hint::new("mend that, or run ").command(["autoload", &name, "--drop"]);
+            problems.push(DoctorProblem {
+                code: "not-autoloadable",
+                severity: Severity::Warning,
+                path: self.show_path(&self.project.root().join("skillmoor.toml")),
+                message: format!("its autoload rule does nothing: {}", error.message),
+                remedy: self.invocation().hint(remedy).to_string(),
+                skill: Some(name),
+                fixable: false,
+                agents: agents.to_vec(),
+            });
+        }
+        Ok(problems)
     }
 
     fn listed_by(&self, setups: &[Setup], names: &[String]) -> Result<Vec<ListedBy>, Error> {
@@ -300,13 +340,17 @@ impl Workspace {
         // The project's terms say nothing of the user's own skills.
         let mut other_checks = checks.clone();
         other_checks.linter = other_checks.linter.terms([""; 0]);
+        let lock = self.project.read_lock()?.unwrap_or_default();
         let mut locked = BTreeMap::new();
         for (folder, copy) in self.locked_copies()?.0 {
             let checks =
                 if copy.is_global == self.settings.global { &checks } else { &other_checks };
             let linter = linter_to_diagnose(checks, &copy.pin);
             let original = copy.source_folder;
-            locked.insert(folder, LockedCopy { linter, is_global: copy.is_global, original });
+            let name = folder.file_name().unwrap_or_default();
+            let owner = name.parse().ok().and_then(|name| lock.owner_of(&name));
+            let pin = owner.map_or(name, |(owner, _)| owner.as_str()).to_owned();
+            locked.insert(folder, LockedCopy { pin, linter, is_global: copy.is_global, original });
         }
         let doctor = |setup| Doctor {
             linter: checks.linter_for(None),

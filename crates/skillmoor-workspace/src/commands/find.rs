@@ -2,6 +2,8 @@
 
 mod directory;
 
+#[cfg(feature = "fuzzing")]
+pub use directory::fuzz_directory;
 use serde::Serialize;
 use skillmoor_core::{SkillName, Warning};
 use skillmoor_lint::Ranker;

@@ -167,7 +167,14 @@ fn import_here(
     left.retain(|it| !planned.plan.skills().any(|own| own.error.is_some() && own.name == it.name));
     let own = workspace.own_places()?;
     left.retain(|it| !skillmoor_os::resolve(&it.path).is_ok_and(|path| own.contains(&path)));
-    let notes = notes_on(workspace, left, &planned.plan.proposed_lock());
+    let lock = planned.plan.proposed_lock();
+    let mut notes = notes_on(workspace, left, &lock);
+    let mut agents = workspace.agents(&[])?;
+    agents.retain(|agent| !workspace.config.agents.is_empty() || workspace.is_set_up(agent));
+    notes.extend(super::verify::agents_without_copies(workspace, &agents, &lock));
+    for note in &mut notes {
+        note.hint = note.hint.take().map(|hint| workspace.invocation().hint(hint));
+    }
     let mut report = if options.dry_run { planned.preview() } else { planned.apply()? };
     report.warnings.extend(notes.iter().cloned());
     report.result.news.extend(notes);
@@ -214,7 +221,7 @@ fn notes_on(workspace: &Workspace, left: Vec<UnpinnedSkill>, lock: &Lockfile) ->
             .command(["import", "--from", "SOURCE"])
             .text("; for a skill of your own, name its folder under `own` in skillmoor.toml");
         let note = Warning::new("import-left", message);
-        notes.push(note.with_hint(workspace.invocation().hint(hint)));
+        notes.push(note.with_hint(hint));
     }
     notes
 }

@@ -19,11 +19,8 @@ impl Workspace {
             let file = skillmoor_publish::init(&parent, &name.parse()?, &without_blanks(terms))?;
             if let Some(hint) = self.how_to_own(&parent) {
                 self.reporter.note(
-                    Warning::new(
-                        "not-own",
-                        format!("every agent of this project can see {name} where it is"),
-                    )
-                    .with_hint(hint),
+                    Warning::new("not-own", format!("not every agent sees {name} yet"))
+                        .with_hint(hint),
                 );
             }
             Ok(Report::new(Created { path: self.show_path(&file) }))

@@ -128,6 +128,7 @@ pub(super) fn destination(
     let mut installer = Options {
         prefer: options.prefer,
         force: options.force,
+        own: workspace.options_with_own()?.own,
         ..workspace.installer_options(&options.agents, &options.checks, options.reading.strict)?
     };
     let mut folders = workspace.dirs(&options.dirs)?;
@@ -175,8 +176,8 @@ fn sync<'a>(
             "--agent, --dir and --terms change the lock, which `install` with no name never does";
         return Err(Error::usage(message, hints::name_the_skills(&lock()?)));
     }
-    let (own, merge) = (workspace.options_with_own()?.own, Some(options.branches.clone()));
-    let parts = (workspace.sources()?, Options { own, merge, ..installer });
+    let merge = Some(options.branches.clone());
+    let parts = (workspace.sources()?, Options { merge, ..installer });
     let planned = PlannedChanges::make(workspace, parts, &["install"], |installer, _| {
         Ok(installer.plan_sync()?)
     })?;

@@ -69,13 +69,13 @@ fn plan<'a>(
     if let Some((name, reference)) = options
         .names
         .iter()
-        .find_map(|word| word.split_once('@').filter(|it| lock.find(it.0).is_some()))
+        .find_map(|word| word.split_once(['@', '#']).filter(|it| lock.find(it.0).is_some()))
     {
         let hint = Hint::new("to move it there and hold it, run ")
             .command(["update", name, "--to", reference]);
         let hint =
             hint.text(format!("; to follow a branch or tag, install from SOURCE#{reference}"));
-        return Err(Error::usage(format!("{name}@{reference} names no skill"), hint));
+        return Err(Error::usage(format!("a version can't follow the name {name}"), hint));
     }
     if options.names.is_empty() && matches!(options.hold, Hold::At(_)) {
         return Err(Error::usage("--to needs a skill or a source", "name the skill to move"));

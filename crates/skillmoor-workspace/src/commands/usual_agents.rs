@@ -18,7 +18,7 @@ pub(super) fn existing_folders(workspace: &Workspace) -> BTreeSet<RelPath> {
     if workspace.settings.global || !workspace.config.agents.is_empty() {
         return folders;
     }
-    for folder in Agent::all().iter().filter_map(|agent| agent.project_folders().first()) {
+    for folder in BTreeSet::from_iter(Agent::all().iter().flat_map(Agent::project_folders)) {
         // A folder with no dot, such as `skills`, is more likely the project's own.
         let path = root.join(folder.as_str());
         if folder.as_str().starts_with('.')
@@ -37,9 +37,14 @@ impl Workspace {
     pub fn unsaved_agents(&self) -> Result<Vec<&'static str>, Error> {
         let mut agents = self.agents(&[])?;
         for folder in existing_folders(self) {
-            let owns = |agent: &Agent| agent.project_folders().first() == Some(&folder);
+            let rank = |agent: &Agent| agent.project_folders().iter().position(|it| *it == folder);
+            let best = Agent::all().iter().filter_map(rank).min();
+            let owns = |agent: &Agent| rank(agent) == best;
+            let served = self.scope().fewest_folders(&agents)?;
             let likeliest = Agent::all().iter().filter(|agent| owns(agent)).max_by_key(|agent| {
+                // With one that is served already, this folder would get no more skills.
                 (
+                    !served.iter().any(|it| agent.project_folders().contains(it)),
                     self.is_on_this_machine(agent),
                     agent.id() == FIRST_TO_SHARE,
                     agent.measured_version().is_some(),

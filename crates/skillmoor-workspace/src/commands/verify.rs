@@ -6,9 +6,10 @@ mod unpinned;
 
 use std::collections::BTreeSet;
 
+pub(super) use notes::agents_without_copies;
 use serde::Serialize;
 use skillmoor_core::{Hint, Warning};
-use skillmoor_install::{Drift, DriftKind, DriftPlace, Installer, Options, SkillDiff, Verdict};
+use skillmoor_install::{Drift, DriftKind, DriftPlace, Installer, SkillDiff, Verdict};
 use skillmoor_lock::FILE_NAME;
 use unpinned::Reach;
 
@@ -67,7 +68,7 @@ impl Workspace {
     pub fn diff(&self, names: &[String]) -> Result<Report<Edits>, Error> {
         self.run(|| {
             let sources = self.sources()?;
-            let installer = Installer::new(&self.project, &sources, Options::new([]));
+            let installer = Installer::new(&self.project, &sources, self.options_with_own()?);
             let (skills, warnings) = installer.diff(&super::borrowed(names))?;
             warnings.into_iter().for_each(|warning| self.reporter.warn(warning));
             Ok(Report::new(Edits { skills }))
@@ -91,7 +92,9 @@ fn verify(workspace: &Workspace, reach: Reach) -> Result<Report<Verification>, E
         workspace.reporter.record(warning.with_hint(hint)).hint
     });
     let lock = workspace.project.read_lock()?.unwrap_or_default();
-    notes::agents_without_copies(workspace, &lock);
+    for warning in agents_without_copies(workspace, &workspace.config.agents, &lock) {
+        workspace.reporter.warn(warning);
+    }
     notes::unpinned_patches(workspace, &lock);
 
     let mut violations = Vec::new();
@@ -123,7 +126,9 @@ fn drift_hint(changes: &[Drift]) -> Option<Hint> {
     if in_copies.clone().next().is_none() {
         let hint = Hint::default()
             .command(["install"])
-            .text(" gives each agent your own skills as they are now");
+            .text(" gives each agent your own skills as they are now; ")
+            .command(["diff"])
+            .text(" shows an edit that belongs in the original");
         return changes.iter().any(|file| file.place == DriftPlace::OwnCopy).then_some(hint);
     }
     let edited = in_copies.filter(|file| file.kind != DriftKind::Missing);

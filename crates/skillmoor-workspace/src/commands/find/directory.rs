@@ -135,6 +135,13 @@ fn failure(message: String) -> Error {
     Error::new(FaultClass::Unavailable, "directory-failed", message, hint)
 }
 
+/// The addresses in a directory's answer. It is for the fuzzer.
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub fn fuzz_directory(body: &[u8]) -> Vec<String> {
+    parse(body).unwrap_or_default().iter().filter_map(DirectoryEntry::address).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

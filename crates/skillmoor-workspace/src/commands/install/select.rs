@@ -64,5 +64,9 @@ pub(super) fn names(
             "press space on each that you want, and then enter",
         ));
     }
+    // To select all is to want the skills, as with --all. Their plugins would bring them twice.
+    if chosen.len() == offers.len() && !offered.is_empty() {
+        return Ok(offered);
+    }
     Ok(chosen.into_iter().filter_map(|index| Some(offers.get(index)?.name.clone())).collect())
 }

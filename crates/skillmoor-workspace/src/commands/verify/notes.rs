@@ -1,13 +1,21 @@
 //! What `verify` mentions beside drift, without failing for it.
 
-use skillmoor_core::{Hint, Warning};
+use skillmoor_agents::Agent;
+use skillmoor_core::{Hint, Warning, list_at_most};
 use skillmoor_lock::{Lockfile, patch_path};
 
 use crate::Workspace;
 
-/// Warns of each agent of `skillmoor.toml` that lacks a pinned skill.
-pub(super) fn agents_without_copies(workspace: &Workspace, lock: &Lockfile) {
-    for agent in &workspace.config.agents {
+const MAX_SHOWN: usize = 5;
+
+/// A warning for each of `agents` that lacks a pinned skill.
+pub(crate) fn agents_without_copies(
+    workspace: &Workspace,
+    agents: &[&'static Agent],
+    lock: &Lockfile,
+) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for agent in agents {
         let mut lacking = Vec::new();
         for (name, pin) in &lock.skills {
             // The original may be in a folder that the agent reads.
@@ -23,13 +31,13 @@ pub(super) fn agents_without_copies(workspace: &Workspace, lock: &Lockfile) {
             continue;
         }
         let id = agent.id();
-        let message =
-            format!("{id} is in skillmoor.toml, and has no copy of {}", lacking.join(", "));
+        let message = format!("{id} has no copy of {}", list_at_most(&lacking, MAX_SHOWN));
         let hint = Hint::default().command([&["install"], &lacking[..], &["-a", id]].concat());
-        workspace.reporter.warn(
+        warnings.push(
             Warning::new("agent-without-copy", message).with_hint(hint.text(" gives it one")),
         );
     }
+    warnings
 }
 
 /// Warns of a skill's patch file that its pin doesn't name, since nothing applies it.
