@@ -27,7 +27,7 @@ pub(crate) fn render(ui: &Ui, report: &Report<Changes>) -> Exit {
                 Verbosity::Verbose => true,
             };
             if is_shown {
-                write_skill(ui, skill, changes.dry_run);
+                write_skill(ui, skill, changes.dry_run, is_alone);
             }
             write_kept_files(ui, skill);
         }
@@ -62,6 +62,7 @@ fn write_totals(ui: &Ui, changes: &Changes) {
 }
 
 fn write_problems(ui: &Ui, changes: &Changes) {
+    ui.say_held_warnings();
     for skill in &changes.skills {
         if skill.error.is_none() && skill.status != Status::Unchanged {
             write_findings(ui, skill);
@@ -78,13 +79,13 @@ fn write_problems(ui: &Ui, changes: &Changes) {
     }
 }
 
+pub(crate) fn is_for_users(ui: &Ui, finding: &Finding) -> bool {
+    let is_advice = Rule::named(finding.rule).is_ok_and(|rule| rule.severity != Severity::Error);
+    !is_advice || FOR_USERS.contains(&finding.rule) || ui.verbosity == Verbosity::Verbose
+}
+
 fn write_findings(ui: &Ui, skill: &SkillChange) {
-    let is_for_users = |finding: &&Finding| {
-        let is_advice =
-            Rule::named(finding.rule).is_ok_and(|rule| rule.severity != Severity::Error);
-        !is_advice || FOR_USERS.contains(&finding.rule) || ui.verbosity == Verbosity::Verbose
-    };
-    for finding in skill.findings.iter().filter(is_for_users) {
+    for finding in skill.findings.iter().filter(|finding| is_for_users(ui, finding)) {
         let place = match &finding.file {
             Some(file) => format!("{}/{file}", skill.name),
             None => skill.name.clone(),
@@ -110,7 +111,7 @@ fn write_error(ui: &Ui, skill: &SkillChange, error: &Error) {
     }
 }
 
-fn write_skill(ui: &Ui, skill: &SkillChange, dry_run: bool) {
+fn write_skill(ui: &Ui, skill: &SkillChange, dry_run: bool, is_alone: bool) {
     let is_verbose = ui.verbosity == Verbosity::Verbose;
     let mut spelled_out =
         skill.powers.clone().filter(|_| skill.status != Status::Unchanged).unwrap_or_default();
@@ -122,6 +123,12 @@ fn write_skill(ui: &Ui, skill: &SkillChange, dry_run: bool) {
         let names = Vec::from_iter(skill.needed_by.iter().map(SkillName::as_str));
         remarks.push(format!("needed by {}", names.join(", ")));
     }
+    // Among many skills, a new patch gets no line of its own.
+    let is_remark =
+        |patch: &&PatchOutcome| !is_alone && !is_verbose && patch.status == Status::Installed;
+    remarks.extend(
+        skill.patch.as_ref().filter(is_remark).map(|patch| format!("edits in {}", patch.path)),
+    );
     remarks.extend(skill.behind.map(|commits| format!("{} behind", count(commits, "commit"))));
     if let (Some(pinned), Some(available), true) = (skill.digest, skill.available, is_verbose) {
         remarks.push(format!("pinned {}, available {}", pinned.short(), available.short()));
@@ -130,7 +137,14 @@ fn write_skill(ui: &Ui, skill: &SkillChange, dry_run: bool) {
 
     let mut folders = BTreeMap::<_, Vec<_>>::new();
     for copy in &skill.copies {
-        folders.entry(copy.status).or_default().push(skills_folder(copy));
+        // A plugin has a copy for each of its skills in one folder.
+        let folder = skills_folder(copy);
+        let mut beside = skill.copies.iter().filter(|other| skills_folder(other) == folder);
+        let is_mixed = beside.any(|other| other.status != copy.status);
+        let folders = folders.entry(if is_mixed { skill.status } else { copy.status }).or_default();
+        if !folders.contains(&folder) {
+            folders.push(folder);
+        }
     }
     if folders.len() > 1 && !is_verbose {
         folders.remove(&Status::Unchanged);
@@ -154,7 +168,9 @@ fn write_skill(ui: &Ui, skill: &SkillChange, dry_run: bool) {
         ui.line(style, verb(status, dry_run), format!("{}{place}{remarks}", skill.name));
     }
     powers::write(ui, YELLOW, "  has", &spelled_out);
-    if let Some(PatchOutcome { path, status, .. }) = &skill.patch {
+    if let Some(PatchOutcome { path, status, .. }) =
+        skill.patch.as_ref().filter(|it| !is_remark(it))
+    {
         let verb = match (status, dry_run) {
             (Status::Removed, _) => verb(*status, dry_run),
             (_, true) => "would record".to_owned(),

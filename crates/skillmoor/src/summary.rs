@@ -51,7 +51,13 @@ pub(crate) fn write(out: &mut dyn Write, name: &str, summary: &Summary) -> io::R
     writeln!(out, "{BOLD}{name}{BOLD:#}{}", Escaped::line(&line))?;
     for change in &summary.changed {
         let [from, to] = values(change);
-        writeln!(out, "  {} was {}", change.field, Escaped::line(&from))?;
+        // A patch is known here only by its digest.
+        if change.field == "patch" && summary.from.is_some() {
+            continue;
+        }
+        if change.from.is_some() {
+            writeln!(out, "  {} was {}", change.field, Escaped::line(&from))?;
+        }
         writeln!(out, "  {} now {}", change.field, Escaped::line(&to))?;
     }
     for line in powers::lines(&summary.new_powers) {

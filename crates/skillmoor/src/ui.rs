@@ -22,9 +22,6 @@ pub(crate) const GREEN: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();
 pub(crate) const BOLD: Style = Style::new().bold();
 
-/// A skill that lacks something doesn't work, so these warnings mustn't scroll away.
-const SAID_LAST: [&str; 3] = ["requires-missing", "lacks", "plugin-partial"];
-
 /// How much is said, from least to most.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Verbosity {
@@ -50,6 +47,8 @@ struct State {
     progress: Option<(ProgressBar, u64)>,
     /// A command that fails returns no report, so its JSON gets these.
     warnings: Vec<Warning>,
+    /// The warnings that wait for the results to be printed. `None` if they are said at once.
+    held: Option<Vec<Warning>>,
 }
 
 impl Ui {
@@ -68,6 +67,7 @@ impl Ui {
                 error: None,
                 progress: None,
                 warnings: Vec::new(),
+                held: None,
             }),
         }
     }
@@ -131,6 +131,16 @@ impl Ui {
         self.labelled(YELLOW, "warning", text);
     }
 
+    /// Keeps warnings back, so that they don't scroll away above a long list of results.
+    pub(crate) fn hold_warnings(&self) {
+        self.state.lock().held.get_or_insert_default();
+    }
+
+    pub(crate) fn say_held_warnings(&self) {
+        let held = self.state.lock().held.as_mut().map(std::mem::take);
+        held.into_iter().flatten().for_each(|warning| self.warn(warning));
+    }
+
     pub(crate) fn note(&self, text: impl ToString) {
         if self.verbosity > Verbosity::Quiet {
             self.labelled(BOLD, "note", text);
@@ -156,6 +166,7 @@ impl Ui {
 
     /// Reports that the whole command failed.
     pub(crate) fn fail(&self, error: &Error) -> Exit {
+        self.say_held_warnings();
         if self.json {
             let warnings = std::mem::take(&mut self.state.lock().warnings);
             self.document(&serde_json::json!({"error": error, "warnings": warnings}));
@@ -169,10 +180,15 @@ impl Ui {
     pub(crate) fn event(&self, event: Event) {
         match event {
             Event::Warning(warning) => {
-                if !SAID_LAST.contains(&warning.code) {
-                    self.warn(&warning);
+                let mut state = self.state.lock();
+                state.warnings.push(warning.clone());
+                match &mut state.held {
+                    Some(held) => held.push(warning),
+                    None => {
+                        drop(state);
+                        self.warn(warning);
+                    }
                 }
-                self.state.lock().warnings.push(warning);
             }
             Event::Note(note) => {
                 self.note(&note);
@@ -229,11 +245,7 @@ impl Ui {
 
     /// A reader that has gone, as `head` does, is no failure.
     pub(crate) fn finish(&self, exit: Exit) -> Exit {
-        let warnings = std::mem::take(&mut self.state.lock().warnings);
-        warnings
-            .iter()
-            .filter(|warning| SAID_LAST.contains(&warning.code))
-            .for_each(|it| self.warn(it));
+        self.say_held_warnings();
         self.out(|out| out.flush());
         let error = self.state.lock().error.take();
         match error {

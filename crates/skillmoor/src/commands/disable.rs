@@ -20,7 +20,12 @@ pub(crate) struct Args {
 
 impl From<Args> for SwitchOptions {
     fn from(args: Args) -> Self {
-        Self { names: args.names, agents: args.agents.agents }
+        let Args { mut names, mut agents } = args;
+        // In `NAME -a ID ID`, the later ids come after the names.
+        while names.len() > 1 && !agents.among(&names[names.len() - 1..]).is_empty() {
+            agents.agents.extend(names.pop());
+        }
+        Self { names, agents: agents.agents }
     }
 }
 

@@ -11,8 +11,11 @@ use crate::{
     args::AgentFlags,
     entries::some_names,
     exit::Exit,
-    ui::{BOLD, GREEN, RED, Ui, YELLOW, count},
+    ui::{BOLD, GREEN, RED, Ui, Verbosity, YELLOW, count},
 };
+
+/// With more problems of one kind than this, their skills are named, and not each file.
+const MAX_PATHS: usize = 5;
 
 #[derive(clap::Args)]
 #[command(
@@ -104,8 +107,12 @@ fn write_group(ui: &Ui, workspace: &Workspace, group: &[&DoctorProblem], names_a
     let DoctorProblem { code, severity, message, remedy, agents, .. } = group[0];
     let style = if *severity == Severity::Error { RED } else { YELLOW };
     let label = format!("{severity}[{code}]");
-    if matches!(*code, "over-budget" | "switched-off") && group.len() > 1 {
-        let names: Vec<_> = group.iter().filter_map(|problem| problem.skill.clone()).collect();
+    let is_long = group.len() > MAX_PATHS && ui.verbosity < Verbosity::Verbose;
+    let mut names: Vec<_> = group.iter().filter_map(|problem| problem.skill.clone()).collect();
+    names.dedup();
+    if !names.is_empty()
+        && (is_long || (matches!(*code, "over-budget" | "switched-off") && group.len() > 1))
+    {
         ui.line(style, label, some_names(&names));
     } else {
         for problem in group {

@@ -24,6 +24,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: Args, workspace: &Workspace, ui: &Ui) -> Result<Exit, Error> {
+    ui.hold_warnings();
     let options = ImportOptions {
         file: args.file,
         from: args.from,

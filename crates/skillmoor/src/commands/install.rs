@@ -116,6 +116,7 @@ pub(super) fn run_or_import(args: Args, workspace: &Workspace, ui: &Ui) -> Resul
 }
 
 pub(super) fn run(mut args: Args, workspace: &Workspace, ui: &Ui) -> Result<Exit, Error> {
+    ui.hold_warnings();
     args.find_source();
     if let Some(reference) = &args.pin {
         let source = format!("{}#{reference}", args.source.as_deref().unwrap_or("SOURCE"));

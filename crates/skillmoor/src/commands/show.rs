@@ -2,15 +2,18 @@ use std::io::{self, IsTerminal, Write};
 
 use skillmoor_core::{ByteSize, Escaped, PLUGIN_MANIFEST, SKILL_MD};
 use skillmoor_lint::report;
-use skillmoor_source::PLUGIN_PREFIX;
+use skillmoor_source::{PLUGIN_PREFIX, PowerKind};
 use skillmoor_workspace::{Error, FileContent, Offers, ShowOptions, ShownSkill, Workspace};
 
 use crate::{
     args::{CheckFlags, SourceFlags},
     exit::Exit,
-    powers,
-    ui::{BOLD, Ui, YELLOW},
+    outcomes, powers,
+    ui::{BOLD, Ui, Verbosity, YELLOW, count},
 };
+
+/// More files than this are only counted.
+const MAX_FILES: usize = 20;
 
 #[derive(clap::Args)]
 #[command(
@@ -81,13 +84,26 @@ pub(super) fn write_skill(ui: &Ui, skill: &ShownSkill) {
     ui.line(BOLD, "source", &skill.source);
     let caution = if skill.verified { "" } else { " (not verified: the publisher gives none)" };
     ui.line(BOLD, "digest", format!("{}{caution}", skill.digest));
-    for file in &skill.files {
+    let is_short = skill.files.len() > MAX_FILES && ui.verbosity < Verbosity::Verbose;
+    let mut spelled_out = skill.powers.clone();
+    if is_short {
+        let scripts =
+            spelled_out.extract_if(.., |power| power.kind == PowerKind::Executable).count();
+        let files = format!(
+            "{}, with {}; --verbose lists them",
+            skill.files.len(),
+            count(scripts, "script")
+        );
+        ui.line(BOLD, "files ", files);
+    }
+    for file in skill.files.iter().filter(|_| !is_short) {
         let executable = if file.executable { ", executable" } else { "" };
         ui.line(BOLD, "file  ", format!("{} ({}{executable})", file.path, ByteSize(file.size)));
     }
-    powers::write(ui, YELLOW, "has   ", &skill.powers);
+    powers::write(ui, YELLOW, "has   ", &spelled_out);
     let mut lint = skillmoor_lint::Report::default();
-    lint.findings.clone_from(&skill.findings);
+    lint.findings
+        .extend(skill.findings.iter().filter(|it| outcomes::is_for_users(ui, it)).cloned());
     // A plugin has no SKILL.md of its own.
     let is_skill = skill.files.iter().any(|file| file.path.as_str() == SKILL_MD);
     let path = format!("{}/{}", skill.name, if is_skill { SKILL_MD } else { PLUGIN_MANIFEST });

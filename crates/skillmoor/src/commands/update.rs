@@ -3,7 +3,7 @@ use std::io::{self, IsTerminal};
 use skillmoor_core::Hint;
 use skillmoor_install::{Hold, Status};
 use skillmoor_lock::GitRef;
-use skillmoor_workspace::{Changes, Error, UpdateOptions, Workspace};
+use skillmoor_workspace::{Changes, Error, SkillChange, UpdateOptions, Workspace};
 
 use crate::{
     args::{ChangeFlags, CheckFlags, MergeFlags},
@@ -39,6 +39,9 @@ pub(crate) struct Args {
     /// Accepted for `npx skills` command lines. The project's skills are the default
     #[arg(short, long, hide = true)]
     project: bool,
+    /// Another installer's way to name a version
+    #[arg(long, hide = true, value_name = "REF")]
+    pin: Option<String>,
     /// Refuse every lint error, and an index or archive that isn't exact v0.2
     #[arg(long)]
     strict: bool,
@@ -51,6 +54,13 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: Args, workspace: &Workspace, ui: &Ui) -> Result<Exit, Error> {
+    if let Some(reference) = &args.pin {
+        let name = args.names.first().map_or("NAME", String::as_str);
+        let hint = Hint::new("to move a skill there and hold it, run ")
+            .command(["update", name, "--to", reference]);
+        return Err(Error::usage("there is no --pin", hint));
+    }
+    ui.hold_warnings();
     let options = UpdateOptions {
         names: args.names,
         strict: args.strict,
@@ -74,7 +84,12 @@ pub(super) fn run(args: Args, workspace: &Workspace, ui: &Ui) -> Result<Exit, Er
     let needs_approval = !args.yes && !is_dry_run;
     let asks = needs_approval && ask::is_someone_there();
     if asks {
-        let reviews = planned.plan.reviews.clone();
+        // One that is refused would stay as it is, whatever the answer.
+        let is_refused =
+            |name: &str| planned.plan.skills().any(|it| it.name == name && it.error.is_some());
+        let mut reviews = planned.plan.reviews.clone();
+        reviews.retain(|review| !is_refused(review.diff.name.as_str()));
+        ui.say_held_warnings();
         review::declined(ui, &reviews).into_iter().for_each(|name| planned.plan.decline(name));
     } else if needs_approval {
         planned.plan.refuse_new_powers();
@@ -89,7 +104,16 @@ pub(super) fn run(args: Args, workspace: &Workspace, ui: &Ui) -> Result<Exit, Er
             !is_on_screen || is_dry_run || ui.verbosity == Verbosity::Verbose,
         );
     }
-    Ok(outcomes::render(ui, &report))
+    let exit = outcomes::render(ui, &report);
+    let is_passed_over =
+        |skill: &&SkillChange| skill.status == Status::Held && options.hold == Hold::Keep;
+    if let Some(skill) =
+        report.skills.iter().find(is_passed_over).filter(|_| !ui.json && !options.names.is_empty())
+    {
+        let hint = Hint::default().command(["update", &skill.name, "--latest"]).text(" lets go");
+        ui.hint(&Some(workspace.invocation().hint(hint)));
+    }
+    Ok(exit)
 }
 
 fn show_changes(ui: &Ui, changes: &Changes, with_diffs: bool) {

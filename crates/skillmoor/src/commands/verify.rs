@@ -1,9 +1,13 @@
+use skillmoor_install::DriftKind;
 use skillmoor_workspace::{Error, Violation, Workspace};
 
 use crate::{
     exit::Exit,
-    ui::{GREEN, RED, Ui},
+    ui::{GREEN, RED, Ui, Verbosity},
 };
+
+/// A skill that lacks more files than this gets one line.
+const MAX_MISSING: usize = 10;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  skillmoor verify --json")]
@@ -16,8 +20,15 @@ pub(crate) struct Args {
 pub(super) fn run(args: Args, workspace: &Workspace, ui: &Ui) -> Result<Exit, Error> {
     let report = if args.recursive { workspace.verify_recursively() } else { workspace.verify() }?;
     Ok(ui.render(&report, |verification| {
-        for file in &verification.changes {
-            ui.line(RED, file.kind, &file.path);
+        for files in verification.changes.chunk_by(|a, b| (&a.skill, a.kind) == (&b.skill, b.kind))
+        {
+            let is_gone = files[0].kind == DriftKind::Missing && files.len() > MAX_MISSING;
+            if is_gone && ui.verbosity < Verbosity::Verbose {
+                let more = format!("and {} more files of {}", files.len() - 1, files[0].skill);
+                ui.line(RED, files[0].kind, format!("{}, {more}", files[0].path));
+            } else {
+                files.iter().for_each(|file| ui.line(RED, file.kind, &file.path));
+            }
         }
         ui.hint(&verification.hint);
         for (index, Violation { skill, path, error, .. }) in
