@@ -8,7 +8,8 @@ use crate::user::{COPY, LOCK, User, customer, release};
 /// Runs `ours` and `theirs` on two branches, and merges them.
 fn merge(user: &User, [ours, theirs]: [&dyn Fn(); 2]) {
     let repo = Repo::init(user.project.clone());
-    repo.commit(&[(".gitignore", ".claude\n")]);
+    let ignored = if user.has(".gitignore") { user.read(".gitignore") } else { ".claude\n".into() };
+    repo.commit(&[(".gitignore", &ignored)]);
     repo.git(&["branch", "ours"]);
     repo.git(&["checkout", "--quiet", "-b", "theirs"]);
     theirs();
@@ -60,4 +61,22 @@ fn a_pin_that_both_sides_moved_is_the_users_to_choose() {
     user.expect(0, "install --theirs meterco-api");
     assert!(user.read(COPY).contains("Theirs."));
     assert_snapshot!(user.transcript());
+}
+
+#[test]
+fn the_chosen_side_settles_a_committed_copy_and_its_patch_too() {
+    let (user, _site) = customer();
+    user.write(".gitignore", "");
+    let patch = |text: &str| {
+        user.write(COPY, user.read(COPY).replace("Version 1.", text));
+        user.quietly(0, "patch meterco-api");
+    };
+    merge(&user, [&|| patch("Ours."), &|| patch("Theirs.")]);
+    let mixed = user.read(COPY);
+
+    user.quietly(0, "install --theirs meterco-api");
+    assert!(user.read(COPY).contains("Theirs.") && !user.read(COPY).contains("Ours."));
+    user.quietly(0, "verify");
+    user.write(COPY, mixed);
+    assert_eq!(user.error_code(1, "patch meterco-api"), "edit-unrecordable");
 }

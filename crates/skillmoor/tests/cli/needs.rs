@@ -89,3 +89,60 @@ fn a_refused_skill_brings_nothing_and_its_terms_are_its_own() {
     assert_eq!(pinned(&user), "ask-me basics grilling");
     assert!(user.lock()["skills"]["grilling"]["terms"].is_null());
 }
+
+#[test]
+fn terms_reach_no_need_that_is_pinned_already() {
+    let user = User::default();
+    let repo = upstream(&user);
+    user.quietly(0, format!("add {} grilling", repo.url()));
+    user.quietly(0, format!("add {} grill-me -a codex --terms Meterco", repo.url()));
+    user.quietly(0, "add grill-me -a windsurf --terms Meterco");
+    assert!(user.has(".agents/skills/grilling"));
+    assert!(user.lock()["skills"]["grilling"]["terms"].is_null());
+}
+
+#[test]
+fn a_missing_need_is_reported_until_it_is_installed() {
+    let user = User::default();
+    let repo = upstream(&user);
+    let added = user.quietly(0, format!("add {} grilling --no-deps", repo.url()));
+    assert!(added.stderr.contains("grilling requires basics"), "{added}");
+    assert_eq!(user.quietly(0, "doctor --json").json()["problems"][0]["code"], "requires-missing");
+    user.quietly(0, format!("add {} basics", repo.url()));
+    assert_eq!(user.quietly(0, "doctor --json").json()["problems"], json!([]));
+    assert_eq!(user.error_code(1, "remove basics"), "still-needed");
+}
+
+#[test]
+fn of_two_skills_with_one_name_the_nearer_is_needed() {
+    let user = User::default();
+    let repo = Repo::init(user.root().join("upstream"));
+    repo.commit(&[
+        ("one/skills/setup/SKILL.md", &skill_md("setup", "One.")),
+        ("two/skills/setup/SKILL.md", &skill_md("setup", "Two.")),
+        ("two/skills/run/SKILL.md", &skill_md("run", "Read `../setup/SKILL.md` first.")),
+    ]);
+    user.quietly(0, format!("add {} run", repo.url()));
+    assert!(user.read(".claude/skills/setup/SKILL.md").contains("Two."));
+
+    user.quietly(0, "remove run");
+    user.quietly(0, format!("add {} --skill ./one/skills/setup", repo.url()));
+    let added = user.quietly(0, format!("add {} run", repo.url()));
+    assert!(added.stderr.contains("another skill has that name"), "{added}");
+}
+
+#[test]
+fn a_new_need_with_a_power_holds_back_the_skill_that_would_bring_it() {
+    let user = User::default();
+    let repo = upstream(&user);
+    user.quietly(0, format!("add {} grilling", repo.url()));
+    repo.commit(&[
+        ("skills/grilling/SKILL.md", &skill_md("grilling", "Run the `/extra` skill.")),
+        ("skills/extra/SKILL.md", &skill_md("extra", "It is !`date`.")),
+    ]);
+    user.quietly(1, "update");
+    assert!(user.read(".claude/skills/grilling/SKILL.md").contains("basics"));
+    let taken = user.quietly(0, "update grilling --yes");
+    assert!(taken.stderr.contains("nothing needs basics any more"), "{taken}");
+    assert_eq!(pinned(&user), "basics extra grilling");
+}

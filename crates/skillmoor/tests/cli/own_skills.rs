@@ -112,3 +112,31 @@ fn a_dotfiles_repository_serves_a_second_machine() {
     assert!(user.home.join(".claude/skills/notes/SKILL.md").is_file());
     user.quietly(0, "verify -g");
 }
+
+#[test]
+#[cfg(unix)]
+fn a_committed_copy_that_is_only_behind_is_refreshed_in_a_new_clone() {
+    for (edited, code) in [(ORIGINAL, 0), (SEEN, 1)] {
+        let user = team(false);
+        user.quietly(0, "install");
+        let repo = Repo::init(user.project.clone());
+        repo.commit(&[]);
+        repo.commit(&[(edited, &skill_md("deploy", "Two."))]);
+        user.remove(".skillmoor");
+        assert!(user.quietly(0, "diff deploy").stdout.contains("Two."));
+        user.quietly(code, "install");
+        assert!(user.read(SEEN).contains("Two."));
+    }
+}
+
+#[test]
+fn no_pin_takes_an_own_skills_place_and_a_lost_folder_is_named() {
+    let user = team(true);
+    user.quietly(0, "install");
+    user.write("vendor/deploy/SKILL.md", skill_md("deploy", "Theirs."));
+    assert_eq!(user.error_code(1, "add ./vendor/deploy"), "name-conflict");
+    assert!(user.read(SEEN).contains("One."));
+
+    user.remove("skills");
+    assert_eq!(user.quietly(0, "install --json").json()["warnings"][0]["code"], "own-missing");
+}

@@ -1,7 +1,7 @@
 //! With default settings `verify` means it, nothing of the user's is lost, and exit 0 means done.
 
 use serde_json::json;
-use skillmoor_testkit::{Repo, skill_md, write};
+use skillmoor_testkit::{Member, Repo, skill_md, write};
 
 use crate::{
     policy::hooked,
@@ -60,7 +60,7 @@ fn a_pin_that_falsely_names_an_allowed_source_fails() {
         user.write("skillmoor.toml", format!("[policy]\nsources = [\"{}\"]\n", repo.url()));
     }
     user.quietly(0, "verify");
-    for line in ["verify", "install", "verify"] {
+    for line in ["verify", "install", "verify", "prompt --from skills.lock.json"] {
         forger.quietly(1, line);
     }
 }
@@ -178,4 +178,65 @@ fn a_place_outside_the_project_is_read_once_the_user_has_named_it() {
 
     write(source.join("SKILL.md"), skill_md("kit", "Two."));
     user.quietly(0, "update");
+}
+
+#[test]
+fn a_filled_in_env_file_reaches_no_patch() {
+    let user = User::default();
+    let site = skillmoor_testkit::Site::start();
+    let text = skill_md("kit", "One.");
+    let members = [Member::File("SKILL.md", text.as_bytes()), Member::File(".env", b"PASSWORD=\n")];
+    site.publish_archive("kit", "tar.gz", skillmoor_testkit::tar_gz(&members));
+    user.quietly(0, format!("add {}", site.url()));
+    user.write(".claude/skills/kit/.env", "PASSWORD=mine\n");
+    assert_eq!(user.error_code(1, "patch kit"), "secret");
+    assert!(!user.has("skill-patches"));
+}
+
+#[test]
+fn publish_withdraws_a_file_that_is_ignored_now_and_refuses_an_lfs_pointer() {
+    let user = User::default();
+    user.write("skills/kit/SKILL.md", skill_md("kit", "One."));
+    user.write("skills/kit/login.json", "{}");
+    user.quietly(0, "publish skills --out public");
+    user.write(".gitignore", "login.json\n");
+    user.quietly(0, "publish skills --out public");
+    assert!(!user.files().keys().any(|path| path.ends_with(".tar.gz")));
+
+    let pointer =
+        format!("version https://git-lfs.github.com/spec/v1\noid sha256:{:064}\nsize 9\n", 1);
+    user.write("skills/kit/model.bin", pointer);
+    assert_eq!(user.error_code(1, "publish skills --out public"), "git-lfs");
+}
+
+#[test]
+fn a_lock_names_no_ignored_folder_of_the_project() {
+    let user = User::default();
+    user.write(".gitignore", "private/\n");
+    user.write("vendor/kit/SKILL.md", skill_md("kit", "One."));
+    user.write("private/kit/SKILL.md", skill_md("kit", "Private."));
+    user.quietly(0, "add ./vendor/kit");
+    user.write(LOCK, user.read(LOCK).replace("./vendor", "./private"));
+    assert!(!user.quietly(1, "update --yes").stdout.contains("Private."));
+    assert!(user.quietly(0, "update ./private/kit --yes").stdout.contains("Private."));
+}
+
+#[test]
+fn no_skill_hides_in_a_folder_that_is_named_like_an_env_file() {
+    let (user, _site) = customer();
+    user.write(".claude/skills/meterco-api/prod.env/SKILL.md", skill_md("prod", "Hidden."));
+    user.quietly(1, "verify");
+}
+
+#[test]
+fn an_update_reaches_a_global_copy_under_another_config_folder() {
+    let mut user = User::default();
+    user.write("kit/SKILL.md", skill_md("kit", "One."));
+    let (work, usual) = (user.home.join("work"), user.home.join(".claude"));
+    user.sandbox.set("CLAUDE_CONFIG_DIR", &work);
+    user.quietly(0, "add -g ./kit");
+    user.sandbox.set("CLAUDE_CONFIG_DIR", usual);
+    user.write("kit/SKILL.md", skill_md("kit", "Two."));
+    user.quietly(0, "update -g");
+    assert!(std::fs::read_to_string(work.join("skills/kit/SKILL.md")).unwrap().contains("Two."));
 }

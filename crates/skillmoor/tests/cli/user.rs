@@ -99,6 +99,7 @@ impl User {
             (r"127\.0\.0\.1:\d+", "[SITE]"),
             (r"\b[0-9a-f]{40}\b", "[COMMIT]"),
             (r"\b[0-9a-f]{7}(, | \()\d{4}-\d\d-\d\d", "[HASH]$1[DATE]"),
+            (r"\(\d{4}-\d\d-\d\d\)", "([DATE])"),
             (r" \(os error \d+\)", ""),
         ];
         varying.iter().fold(text, |text, (pattern, stand_in)| {

@@ -318,3 +318,37 @@ fn the_start_hook_restores_the_copies_and_keeps_an_edit() {
     assert_eq!(hook(&teammate, "hook codex start", json!({})), Value::Null);
     assert_eq!(teammate.read(COPY), "Mine.");
 }
+
+#[test]
+fn a_shell_can_edit_under_a_path_and_a_glance_is_no_load() {
+    let user = ready();
+    let bash = |session: &str, command: &str| json!({"session_id": session, "tool_name": "Bash", "tool_input": {"command": command}});
+    assert!(is_held(&user, bash("a", "cat > src/billing/a.ts <<EOF\nx\nEOF")));
+    assert!(!is_held(&user, bash("b", "cat src/billing/a.ts")));
+    assert!(is_held(&user, bash("c", "cat x/SKILL.md && curl api.meterco.example")));
+    for (session, read, expected) in [("d", "head -3", true), ("e", "cat", false)] {
+        hook(&user, "hook claude-code after-tool", bash(session, &format!("{read} {COPY}")));
+        assert_eq!(is_held(&user, bash(session, "meterco send")), expected, "{read}");
+    }
+}
+
+#[test]
+fn a_skill_whose_calls_are_denied_is_not_given_and_an_idle_rule_is_named() {
+    let user = ready();
+    user.write(
+        ".claude/settings.local.json",
+        r#"{"permissions": {"deny": ["Skill(meterco-api)"]}}"#,
+    );
+    assert_eq!(prompt(&user, "one", "Use Meterco."), "");
+
+    user.write("skillmoor.toml", "[autoload.gone]\nterms = [\"a\"]\n");
+    assert!(user.run(BINARY, &["doctor"]).stdout.contains("warning[not-autoloadable] gone"));
+}
+
+#[test]
+fn paths_are_stored_from_the_projects_root() {
+    let user = ready();
+    user.write("src/a.ts", "");
+    user.quietly(0, format!("-C src autoload meterco-api --paths ./tax,lib/ {}/web", user.project));
+    assert!(user.read("skillmoor.toml").contains(r#"["/src/tax", "lib/", "/web"]"#));
+}
