@@ -15,8 +15,19 @@ const WEAK_ORDERS: [&str; 4] = ["apply", "understand", "use", "using"];
 const INSISTING: [&str; 8] =
     ["always", "critical", "first", "mandatory", "must", "prerequisite", "required", "requires"];
 /// What may come before the verb of an order.
-const LEAD_INS: [&str; 10] =
-    ["always", "and", "finally", "first", "immediately", "must", "next", "now", "please", "then"];
+const LEAD_INS: [&str; 11] = [
+    "also",
+    "always",
+    "and",
+    "finally",
+    "first",
+    "immediately",
+    "must",
+    "next",
+    "now",
+    "please",
+    "then",
+];
 /// The same, before "to", as in "make sure to load".
 const LEAD_INS_WITH_TO: [&str; 4] = ["have", "need", "remember", "sure"];
 /// Other ways to order it.
@@ -127,6 +138,8 @@ enum BlockKind {
     Prose,
     /// An item of a list with bullets, which is often a menu.
     Bullet,
+    /// One that starts with a label in bold, as each choice of a menu does.
+    Choice,
     /// An item of a numbered list.
     Step,
     Code,
@@ -171,6 +184,8 @@ fn blocks(body: &str) -> Vec<Block> {
                     BlockKind::Prose
                 } else if is_step {
                     BlockKind::Step
+                } else if text.starts_with("**") && (text.contains("**:") || text.contains(":**")) {
+                    BlockKind::Choice
                 } else {
                     BlockKind::Bullet
                 };
@@ -313,7 +328,13 @@ fn ends_in_an_order(before: &str, kind: BlockKind) -> bool {
     }
     let insists = words(before).iter().any(|word| INSISTING.contains(&&**word));
     // "**Add storage** — invoke…" is one choice of several.
-    if !insists && kind == BlockKind::Bullet && (before.contains('—') || before.contains("**:")) {
+    let is_choice =
+        kind == BlockKind::Choice || (kind == BlockKind::Bullet && before.contains('—'));
+    if !insists && is_choice {
+        return false;
+    }
+    // So is "Before `tool export`, read…".
+    if before.trim_start().starts_with("Before `") {
         return false;
     }
     // "For PDFs, run…" and "To export, run…" are for some tasks only.

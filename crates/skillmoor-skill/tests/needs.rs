@@ -33,6 +33,7 @@ fn an_order_to_read_or_run_a_sibling_is_a_need() {
         ("Call the Skill tool with \"billing\".", "billing"),
         ("## Step 2: Track errors\n\nRun `/meter:quiz`.", "quiz"),
         ("Use meter:billing.", "billing"),
+        ("You MUST also load [billing](../billing/SKILL.md).", "billing"),
         ("Read `meter-auth/references/keys.md`, then run /meter-api again.", "meter-auth"),
     ] {
         assert_eq!(needs(body), expected, "{body}");
@@ -49,6 +50,8 @@ fn a_pointer_a_choice_or_a_condition_is_none() {
         "Run /quiz when the user asks.",
         "- **Add invoices** — run /billing",
         "Do not run /quiz.",
+        "- **Old invoices**: Copy them. Then run /billing.",
+        "Before `meter export`, read `/billing`.",
         "Run `npm run test:billing` first.",
         "Call `POST /billing` with the token.",
         "- `meter:read:billing` — Read invoices",
