@@ -106,8 +106,9 @@ impl Doctor<'_> {
         } else if self.is_locked(&entry.path) {
             self.install_again(entry).text(format!(", which adds {folder}"))
         } else if is_read(&directory) {
-            let remedy = Hint::new("copy it to ").then(destination(&target));
-            repair = Some(Repair::CopyFolder(target));
+            let as_link = cfg!(unix) && agent.follows_linked_folders();
+            let remedy = Hint::new("link or copy it to ").then(destination(&target));
+            repair = Some(Repair::ShareFolder { target, as_link });
             remedy
         } else {
             Hint::new("copy it to ")

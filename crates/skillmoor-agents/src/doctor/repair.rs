@@ -17,8 +17,11 @@ pub(super) enum Repair {
     RewriteCopy(Utf8PathBuf),
     MoveFile(Utf8PathBuf),
     MoveFolder(Utf8PathBuf),
-    /// The original stays, since another agent reads it.
-    CopyFolder(Utf8PathBuf),
+    /// The original stays, since another agent reads it. A link follows its edits, and a copy doesn't.
+    ShareFolder {
+        target: Utf8PathBuf,
+        as_link: bool,
+    },
 }
 
 fn fixed(file: &Utf8Path) -> Option<String> {
@@ -52,7 +55,7 @@ impl Repair {
             Self::RewriteCopy(target)
             | Self::MoveFile(target)
             | Self::MoveFolder(target)
-            | Self::CopyFolder(target) => Some(target),
+            | Self::ShareFolder { target, .. } => Some(target),
         }
     }
 
@@ -70,8 +73,8 @@ impl Repair {
             Self::RewriteCopy(copy) => {
                 Self::Rewrite.is_safe(root, file) && Self::Rewrite.is_safe(root, copy)
             }
-            Self::CopyFolder(target) => {
-                !is_taken(target, file) && file.parent().is_some_and(can_copy_whole)
+            Self::ShareFolder { target, .. } => {
+                !is_taken(target, file) && file.parent().is_some_and(can_share_whole)
             }
             Self::MoveFile(target) | Self::MoveFolder(target) => {
                 let is_rename = target.parent() == file.parent();
@@ -125,7 +128,13 @@ impl Repair {
             Self::RewriteCopy(copy) => return Self::Rewrite.apply(root, copy),
             Self::MoveFile(target) => skillmoor_os::rename(file, make_room(root, target)?)?,
             Self::MoveFolder(target) => skillmoor_os::rename(folder, make_room(root, target)?)?,
-            Self::CopyFolder(target) => {
+            Self::ShareFolder { target, as_link: true } => {
+                let link = make_room(root, target)?;
+                let original = skillmoor_os::canonical(folder)?;
+                let way = skillmoor_os::relative(&original, link.parent().unwrap_or(root));
+                skillmoor_os::link(way.as_str().into(), &link)?;
+            }
+            Self::ShareFolder { target, as_link: false } => {
                 let tree = skillmoor_os::read_tree(folder, Limits::default())?;
                 write_staged(root, &make_room(root, target)?, &tree)?;
             }
@@ -134,8 +143,8 @@ impl Repair {
     }
 }
 
-/// Whether a copy would have every file. It leaves out what git ignores, which may be private.
-fn can_copy_whole(folder: &Utf8Path) -> bool {
+/// Whether the folder has only files that may be shared. What git ignores may be private.
+fn can_share_whole(folder: &Utf8Path) -> bool {
     let files = skillmoor_os::walk(folder, |path| is_local_litter(path) || path == ".git");
     match (files, skillmoor_os::read_tree(folder, Limits::default())) {
         (Ok(files), Ok(copy)) => files.iter().all(|file| copy.contains(&file.path)),

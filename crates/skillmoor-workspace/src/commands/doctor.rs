@@ -401,9 +401,7 @@ impl Workspace {
             path: self.show_path(&problem.path),
             message: self.word(problem.describe()),
             remedy: self.word(match self.own_instead_of_copy(problem) {
-                Some(own) => {
-                    own.text("; or, though a copy goes stale, ").then(problem.remedy.clone())
-                }
+                Some(own) => own.text("; or, for this one skill, ").then(problem.remedy.clone()),
                 None => problem.remedy.clone(),
             }),
             fixable: problem.is_fixable(),

@@ -21,6 +21,20 @@ fn a_repair_overwrites_nothing() {
     assert_eq!(user.files(), before);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_skill_that_was_shared_with_another_agent_follows_its_edits() {
+    let user = User::default();
+    user.write(".agents/skills/ours/SKILL.md", skill_md("ours", "Old."));
+    user.quietly(0, "doctor --fix");
+    user.write(".agents/skills/ours/SKILL.md", skill_md("ours", "New."));
+    assert_eq!(user.read(".claude/skills/ours/SKILL.md"), skill_md("ours", "New."));
+
+    // The link is the one that `own` would make.
+    user.write("skillmoor.toml", "own = [\".agents/skills\"]\n");
+    user.quietly(0, "verify");
+}
+
 #[test]
 fn a_repair_never_leaves_a_skill_without_one_of_its_files() {
     let user = User::default();
