@@ -187,7 +187,7 @@ impl Workspace {
 }
 
 /// The same `command` for the user's own lock, if that has the skill which the project's lacks.
-fn in_global_lock(workspace: &Workspace, command: &str, name: &str) -> Option<Hint> {
+pub(super) fn in_global_lock(workspace: &Workspace, command: &str, name: &str) -> Option<Hint> {
     let lock = user_project(&workspace.environment, &workspace.home).ok()?.read_lock().ok()??;
     let (name, _) = lock.find(name).filter(|_| !workspace.settings.global)?;
     Some(Hint::new("it is one of your global skills: run ").command([command, "-g", name.as_str()]))

@@ -122,7 +122,8 @@ impl Workspace {
     ) -> Result<Report<Offers>, Error> {
         self.run(|| {
             let sources = self.sources_to_show(options)?;
-            let spec = self.spec(source, &options.reading, &options.checks)?;
+            let spec = self.spec(source, &options.reading, &options.checks);
+            let spec = spec.map_err(|error| installed::as_mistyped_name(self, source, error))?;
             let offering = self.open_to_show(&sources, spec, options, &[])?;
             let shown = |offer: &Offer| OfferedSkill {
                 name: offer.plugin_name().unwrap_or(&offer.name).to_owned(),

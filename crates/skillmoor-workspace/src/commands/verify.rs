@@ -13,7 +13,7 @@ use skillmoor_install::{Drift, DriftKind, DriftPlace, Installer, SkillDiff, Verd
 use skillmoor_lock::FILE_NAME;
 use unpinned::Reach;
 
-use super::packages::changed_sources;
+use super::{changes::in_global_lock, packages::changed_sources};
 use crate::{Error, Report, Workspace};
 
 /// The files that differ from the lock.
@@ -69,7 +69,14 @@ impl Workspace {
         self.run(|| {
             let sources = self.sources()?;
             let installer = Installer::new(&self.project, &sources, self.options_with_own()?);
-            let (skills, warnings) = installer.diff(&super::borrowed(names))?;
+            let (skills, warnings) = installer.diff(&super::borrowed(names)).map_err(|error| {
+                let error = Error::from(error);
+                let is_unknown = matches!(error.code.as_str(), "no-lock" | "no-such-skill");
+                match names.iter().find_map(|name| in_global_lock(self, "diff", name)) {
+                    Some(hint) if is_unknown => error.with_hint(hint),
+                    _ => error,
+                }
+            })?;
             warnings.into_iter().for_each(|warning| self.reporter.warn(warning));
             Ok(Report::new(Edits { skills }))
         })

@@ -145,3 +145,14 @@ fn a_committed_copy_gives_the_earlier_bytes_of_a_source_with_no_history() {
     let review = reviewer_of(&project).quietly(0, "diff --base HEAD~1").stdout;
     assert!(review.contains("+1 -1") && review.contains("\n-Two.\n+Three.\n"), "{review}");
 }
+
+#[test]
+fn a_global_skill_gets_a_hint_to_the_flag() {
+    let (user, site) = (User::default(), crate::user::meterco());
+    user.quietly(0, format!("install -g {} meterco-api", site.url()));
+    for command in ["diff", "patch", "update", "remove"] {
+        let run = user.run(crate::user::BINARY, &[command, "meterco-api"]);
+        let hint = format!("`skillmoor {command} -g meterco-api`");
+        assert!(run.code != 0 && run.stderr.contains(&hint), "{run}");
+    }
+}

@@ -2,9 +2,9 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use skillmoor_agents::{Agent, Cause, Launch, Origin};
-use skillmoor_core::{Hint, SKILL_MD, Warning};
+use skillmoor_core::{Hint, SKILL_MD, SkillName, Warning};
 use skillmoor_lock::{Pin, Source, undo_line_endings};
-use skillmoor_source::Skill;
+use skillmoor_source::{Skill, nearest_names};
 
 use crate::{Error, Workspace};
 
@@ -46,6 +46,22 @@ pub(super) fn find(workspace: &Workspace, word: &str) -> Result<Option<Installed
         return Ok(Some(Installed { folder, pin }));
     }
     Ok(None)
+}
+
+/// A plain word that is no source was more likely meant as a skill's name.
+pub(super) fn as_mistyped_name(workspace: &Workspace, word: &str, error: Error) -> Error {
+    if word.parse::<SkillName>().is_err() {
+        return error;
+    }
+    let lock = workspace.project.read_lock().ok().flatten().unwrap_or_default();
+    let nearest = nearest_names(word, lock.skills.keys().map(SkillName::as_str));
+    let mut hint = Hint::default().command(["list"]).text(" shows your skills");
+    if !nearest.is_empty() {
+        hint = hint.text(format!("; the nearest in the lock are: {}", nearest.join(", ")));
+    }
+    let hint = hint.text(". A source is a site, a URL, owner/repo or ./dir");
+    let message = format!("{word:?} is no installed skill, and no source");
+    Error::new(error.class, &error.code, message, hint)
 }
 
 impl Installed {
