@@ -18,6 +18,7 @@ pub use fault::{Fault, FaultClass, plain_help};
 pub use filter::Filter;
 pub use hint::{Hint, HintPart, Invocation, show_path};
 pub use limits::{ByteSize, ByteSizeError, Limits};
+pub use links::follow_links;
 pub use name::{NameError, NameProblem, SkillName};
 pub use path::{PathError, RelPath, match_unicode_forms};
 pub use text::{

@@ -57,23 +57,32 @@ pub(crate) fn copies(tree: &TreeBuilder) -> Result<Vec<(RelPath, File)>, TreeErr
     Ok(copies)
 }
 
-/// What `realpath` would say, with the skill's folder as a root that can't be left.
 fn resolve(tree: &TreeBuilder, link: &str) -> Result<String, &'static str> {
+    follow_links(link, LEAVES, |path| Some(tree.links.get(path)?))
+}
+
+/// What `realpath` would say of `path` among files whose root can't be left, or why it leads
+/// nowhere. `target_of` reads a link, and `leaves` is the reason to give for one that leads out.
+pub fn follow_links<'a>(
+    path: &'a str,
+    leaves: &'static str,
+    target_of: impl Fn(&str) -> Option<&'a str>,
+) -> Result<String, &'static str> {
     let mut reached: Vec<&str> = Vec::new();
-    let mut ahead: Vec<&str> = link.rsplit('/').collect();
+    let mut ahead: Vec<&str> = path.rsplit('/').collect();
     let mut hops = 0;
     while let Some(segment) = ahead.pop() {
         match segment {
             "" | "." => continue,
             ".." => {
-                reached.pop().ok_or(LEAVES)?;
+                reached.pop().ok_or(leaves)?;
                 continue;
             }
             _ => reached.push(segment),
         }
-        let Some(target) = tree.links.get(reached.join("/").as_str()) else { continue };
+        let Some(target) = target_of(&reached.join("/")) else { continue };
         if target.starts_with('/') || target.contains(['\\', ':']) {
-            return Err(LEAVES);
+            return Err(leaves);
         }
         hops += 1;
         if hops > MAX_HOPS {

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use skillmoor_core::{RelPath, TreeError, is_litter};
+use skillmoor_core::{RelPath, TreeError, follow_links, is_litter};
 use skillmoor_git::{Blob, Mode};
 
 const MAX_HOPS: usize = 32;
-const MAX_TARGET_BYTES: usize = 1024;
 const LEAVES: &str = "leads outside the repository";
 const LOOPS: &str = "leads in a circle";
 const DANGLES: &str = "leads to nothing in the repository";
@@ -40,33 +39,7 @@ impl Files {
 
     /// `path` with every link followed, or why it leads nowhere. What it names needn't exist.
     pub(super) fn resolve(&self, path: &str) -> Result<String, &'static str> {
-        let mut reached = Vec::new();
-        let mut ahead: Vec<_> = path.rsplit('/').collect();
-        let mut hops = 0;
-        while let Some(segment) = ahead.pop() {
-            match segment {
-                "" | "." => continue,
-                ".." => {
-                    reached.pop().ok_or(LEAVES)?;
-                    continue;
-                }
-                _ => reached.push(segment),
-            }
-            let Some(target) = self.link_targets.get(&reached.join("/")) else { continue };
-            if target.starts_with('/') || target.contains(['\\', ':']) {
-                return Err(LEAVES);
-            }
-            hops += 1;
-            if hops > MAX_HOPS {
-                return Err(LOOPS);
-            }
-            if target.len() > MAX_TARGET_BYTES {
-                return Err("has a target that is too long");
-            }
-            reached.pop();
-            ahead.extend(target.rsplit('/'));
-        }
-        Ok(reached.join("/"))
+        follow_links(path, LEAVES, |link| Some(self.link_targets.get(link)?))
     }
 
     /// The regular file that `path` leads to.
