@@ -3,9 +3,12 @@
 
 use std::collections::BTreeSet;
 
-use skillmoor_core::RelPath;
+use skillmoor_core::{File, RelPath, Tree};
 use skillmoor_fetch::Fetcher;
-use skillmoor_install::{AddRequest, Hold, InstallError, Installer, Options, Project, Status};
+use skillmoor_install::{
+    AddRequest, Hold, InstallError, Installer, LockVersion, Options, Project, Review, Status,
+    review_locks,
+};
 use skillmoor_source::{Freshness, Sources, Spec};
 use skillmoor_testkit::{Scratch, Site, read_tree, skill_md, write};
 
@@ -108,4 +111,24 @@ fn a_removal_reports_each_name_by_itself() {
         [Status::Removed, Status::Refused]
     );
     assert!(!bench.root.join(COPY).exists());
+}
+
+#[test]
+fn two_trees_are_reviewed_with_no_project() {
+    let tree = |body| Tree::lone(File::new(skill_md("api", body), false));
+    let (old, new) = (tree("One."), tree("Now: !`date`"));
+    let review = Review::of_trees(&"api".parse().unwrap(), Some(&old), Some(&new));
+    assert!(review.diff.text.contains("-One.\n+Now: !`date`"), "{}", review.diff.text);
+    assert_eq!(review.summary.new_powers.len(), 1);
+}
+
+#[test]
+fn two_locks_are_reviewed_with_no_project() {
+    let bench = Bench::new();
+    let (old, new) = (Default::default(), bench.plan_add().proposed_lock());
+    let [old, new] = [&old, &new].map(|lock| LockVersion { lock, read: &|_| None });
+    let changes = review_locks(&bench.sources, old, new);
+    assert_eq!(changes.len(), 1);
+    assert!(changes[0].review.as_ref().unwrap().diff.text.contains("+One."));
+    assert!(read_tree(&bench.root).is_empty());
 }
