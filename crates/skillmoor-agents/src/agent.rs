@@ -144,11 +144,6 @@ impl Agent {
         rules.built_in.iter().chain(older).any(|(built_in, _)| *built_in == name)
     }
 
-    /// Whether it finds the skills of a plugin that lies in its skills folder, as `NAME/skills/`.
-    pub fn finds_nested_skills(&self) -> bool {
-        self.rules().reach.depth > 1
-    }
-
     /// Whether it is known to load a skill whose folder is a link. Each measured agent does, though
     /// Kilo follows no link out of the project.
     pub fn follows_linked_folders(&self) -> bool {

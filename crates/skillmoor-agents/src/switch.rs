@@ -119,7 +119,7 @@ impl Setup {
     }
 
     /// What `skillmoor disable` takes to switch `entry`: its name, or else its plugin's id.
-    pub fn name_to_switch<'a>(&'a self, entry: &'a SkillEntry) -> &'a str {
+    pub(crate) fn name_to_switch<'a>(&'a self, entry: &'a SkillEntry) -> &'a str {
         let plugin = self.plugin_of(entry).filter(|_| self.switches_whole_plugins());
         plugin.map_or(&entry.name, |plugin| &plugin.id)
     }

@@ -143,7 +143,7 @@ impl Site<'_> {
     }
 
     /// Where `agent` has its hooks.
-    pub fn hook_path(&self, agent: HookedAgent) -> Utf8PathBuf {
+    pub(crate) fn hook_path(&self, agent: HookedAgent) -> Utf8PathBuf {
         self.path_for(agent.id(), agent.hook_file(self.is_global))
     }
 

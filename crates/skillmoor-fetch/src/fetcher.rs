@@ -152,7 +152,7 @@ impl Fetcher {
     }
 
     /// Under [`public_only`](Self::public_only), refuses an address that is plainly a local one.
-    pub fn check_public(&self, url: &Url) -> Result<(), FetchError> {
+    fn check_public(&self, url: &Url) -> Result<(), FetchError> {
         if self.public_only && !may_be_public(url) {
             return Err(FetchError::NotPublic(redacted(url)));
         }

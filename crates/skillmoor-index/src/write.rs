@@ -74,7 +74,7 @@ impl Listing {
 
 impl Entry {
     /// This entry in v0.2, with its address and its other fields as they were written.
-    pub fn to_listing(&self) -> Result<Listing, EntryError> {
+    fn to_listing(&self) -> Result<Listing, EntryError> {
         let (Content::Artifact(artifact), Some(url)) = (self.content.clone()?, &self.written_url)
         else {
             return Err(EntryError::Malformed("lists files, which v0.2 can't hold"));

@@ -93,11 +93,6 @@ impl Document<'_> {
         self.flag("disable-model-invocation").unwrap_or(false)
     }
 
-    /// Whether `user-invocable` is true or absent.
-    pub fn is_user_invocable(&self) -> bool {
-        self.flag("user-invocable").unwrap_or(true)
-    }
-
     fn text_of(&self, key: &str) -> Option<&str> {
         self.field(key)?.node.as_text()
     }

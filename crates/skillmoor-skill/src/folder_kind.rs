@@ -59,7 +59,7 @@ impl FolderKind {
     }
 
     /// Whether nothing in such a folder is the project's own work.
-    pub fn is_written_by_tools(self) -> bool {
+    pub(crate) fn is_written_by_tools(self) -> bool {
         matches!(self, Self::Tool | Self::Packages)
     }
 

@@ -134,13 +134,6 @@ impl Power {
         }
         search.found.into_iter().collect()
     }
-
-    /// The powers of a Markdown file that an agent loads by itself, as a command or a subagent.
-    pub fn of_markdown(path: &str, bytes: &[u8]) -> Vec<Self> {
-        let mut search = Search::new(&|_| String::new(), &|_| false);
-        search.markdown(path, &text_of(bytes));
-        search.found.into_iter().collect()
-    }
 }
 
 /// Agents read UTF-8, whatever a byte order mark says.

@@ -56,9 +56,8 @@ fn a_hook_is_found_however_it_is_written() {
 }
 
 fn kinds(text: &str) -> Vec<String> {
-    let mut kinds = Vec::from_iter(
-        Power::of_markdown("a.md", text.as_bytes()).iter().map(|it| it.kind.to_string()),
-    );
+    let found = Power::find([("SKILL.md", false)], |_| Some(text.as_bytes().into()));
+    let mut kinds = Vec::from_iter(found.iter().map(|it| it.kind.to_string()));
     kinds.dedup();
     kinds
 }
