@@ -93,6 +93,12 @@ pub enum SourceError {
     #[error("{0} doesn't exist")]
     #[diagnostic(code("not-found"), help("give the path of a .zip, .tar.gz or .skill file"))]
     NoFile(String),
+    #[error("the marketplace takes this plugin from the package {0:?}, and not from git")]
+    #[diagnostic(
+        code("not-found"),
+        help("give --plugin the plugin's own repository, or a folder that has its files")
+    )]
+    PluginInPackage(String),
     #[error("it is neither an archive nor a text with frontmatter")]
     #[diagnostic(
         code("no-skill"),

@@ -54,6 +54,8 @@ pub enum PluginPlace {
         /// The parts that only the marketplace's entry gives it, such as `mcpServers`.
         parts_in_entry: Vec<&'static str>,
     },
+    /// In the package of this name, in a registry such as npm's.
+    Package(String),
 }
 
 impl Plugin {
@@ -125,7 +127,7 @@ impl Plugin {
     pub fn folder(&self) -> Option<&str> {
         match &self.place {
             PluginPlace::Here { folder, .. } => Some(folder),
-            PluginPlace::Repository { .. } => None,
+            PluginPlace::Repository { .. } | PluginPlace::Package(_) => None,
         }
     }
 }
@@ -141,6 +143,9 @@ impl Manifests<'_> {
     fn listed(&self, entry: &Value, base: &str, is_claudes: bool) -> Option<Plugin> {
         let source = &entry["source"];
         let text = |key: &str| source[key].as_str().map(str::to_owned);
+        if let Some(package) = text("package") {
+            return described(&[entry], PluginPlace::Package(package));
+        }
         let path = match text("repo").or_else(|| text("url")) {
             None if source.is_null() => "",
             None => source.as_str().or(source["path"].as_str())?,

@@ -65,9 +65,12 @@ pub(super) fn load(
 
 /// Loads a plugin from the repository that a marketplace names. Its pin names that one too.
 fn follow(sources: &Sources, plugin: &Plugin) -> Result<Skill, SourceError> {
-    let PluginPlace::Repository { address, reference, folder, parts_in_entry } = &plugin.place
-    else {
-        unreachable!("a plugin with no folder is in a repository");
+    let (address, reference, folder, parts_in_entry) = match &plugin.place {
+        PluginPlace::Repository { address, reference, folder, parts_in_entry } => {
+            (address, reference, folder, parts_in_entry)
+        }
+        PluginPlace::Package(package) => return Err(SourceError::PluginInPackage(package.clone())),
+        PluginPlace::Here { .. } => unreachable!("it has no folder here"),
     };
     let spec = Spec::of_listed_repository(address, reference.as_deref())?;
     let spec = spec.within(folder.as_deref().unwrap_or_default())?;

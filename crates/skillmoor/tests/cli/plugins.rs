@@ -134,11 +134,14 @@ fn a_marketplace_is_followed_to_another_repository_and_never_to_this_disk() {
     let plugins = json!([
         {"name": "far", "source": {"source": "git-subdir", "url": url, "path": "plugins/kit"}},
         {"name": "near", "source": {"source": "url", "url": kit.url()}},
+        {"name": "packed", "source": {"source": "npm", "package": "@kit/plugin"}},
     ]);
     market.commit(&[(MARKETPLACE, &marketplace(plugins))]);
 
     assert_eq!(user.error_code(2, format!("add {} --all", market.url())), "name-needed");
     assert_eq!(user.error_code(2, format!("add {} --plugin near", market.url())), "source-invalid");
+    let packed = user.quietly(1, format!("add {} --plugin packed", market.url()));
+    assert!(packed.stderr.contains("from the package \"@kit/plugin\""), "{packed}");
     user.quietly(0, format!("add {} --plugin far", market.url()));
     assert_eq!(user.lock()["skills"]["kit"]["source"]["url"], url);
     let teammate = user.teammate();
