@@ -117,7 +117,7 @@ impl Plan {
     }
 
     /// The skills that would get new files.
-    pub(crate) fn incoming(&self) -> impl Iterator<Item = (&SkillName, &Pin, &Admitted)> {
+    pub fn incoming(&self) -> impl Iterator<Item = (&SkillName, &Pin, &Admitted)> {
         self.changes.iter().filter_map(|change| {
             let desired = change.desired.as_ref()?;
             Some((&desired.name, desired.pin.as_ref()?, desired.files.as_ref()?))

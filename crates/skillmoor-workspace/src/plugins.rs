@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use skillmoor_agents::Agent;
-use skillmoor_core::{RelPath, Warning};
+use skillmoor_core::{PLUGIN_MANIFEST, RelPath, SKILL_MD, Warning};
 use skillmoor_install::{Plan, Status};
 use skillmoor_lock::Manifest;
+use skillmoor_skill::{Lack, Surroundings};
+use skillmoor_source::StoredTree;
 
 use crate::{Error, Workspace};
 
@@ -42,6 +44,8 @@ impl Workspace {
     /// Adds to each plugin's outcome what `agents` don't get of it.
     pub(crate) fn say_what_agents_go_without(&self, agents: &[&'static Agent], plan: &mut Plan) {
         let lock = plan.proposed_lock();
+        let with_root = plan.incoming().filter(|(.., files)| uses_its_root(files.tree()));
+        let with_root = BTreeSet::from_iter(with_root.map(|(name, ..)| name.clone()));
         for outcome in
             plan.skills_mut().filter(|it| matches!(it.status, Status::Installed | Status::Updated))
         {
@@ -54,7 +58,11 @@ impl Workspace {
                 let id = agent.id();
                 let keeps_scripts =
                     LOAD_ITS_SKILLS.contains(&id) && pin.loose_skills().next().is_none();
-                let message = match parts(pin.copy_files(), keeps_scripts) {
+                let mut parts = parts(pin.copy_files(), keeps_scripts);
+                if with_root.contains(name) {
+                    parts.push("${CLAUDE_PLUGIN_ROOT} paths");
+                }
+                let message = match parts {
                     _ if id == LOADS_WHOLE && self.settings.global => continue,
                     _ if id == LOADS_WHOLE => {
                         format!("{id} loads {name} once you have trusted this folder")
@@ -77,4 +85,15 @@ fn parts(files: &Manifest, keeps_scripts: bool) -> Vec<&'static str> {
     parts.retain(|part| !(keeps_scripts && *part == "scripts"));
     parts.dedup();
     parts
+}
+
+/// Whether a skill of this plugin has a path that only Claude Code expands.
+fn uses_its_root(plugin: &StoredTree) -> bool {
+    if !plugin.manifest().contains(PLUGIN_MANIFEST) {
+        return false;
+    }
+    let files = plugin.skills_of_plugin().into_values().map(|it| format!("{it}/{SKILL_MD}"));
+    let files = Vec::from_iter(files);
+    let read = |path: &str| plugin.read(path).ok();
+    !Lack::find(files.iter().map(String::as_str), read, Surroundings::UNKNOWN).is_empty()
 }
