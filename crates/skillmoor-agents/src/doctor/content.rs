@@ -81,7 +81,11 @@ impl Doctor<'_> {
             && self.setup.agent.id() == "claude-code"
             && self.setup.merged_settings()["disableSkillShellExecution"] != true
         {
-            let message = format!("line {}: {}", finding.position.line, finding.message);
+            // The finding quotes the body, and a checkout's link may lead to a private skill.
+            let is_linked_in = entry.origin == Origin::Project
+                && skillmoor_os::resolve_inside(self.root, &entry.path).is_err();
+            let what = if is_linked_in { "it has an inline command" } else { &finding.message };
+            let message = format!("line {}: {what}", finding.position.line);
             let mut problem = problem("inline-shell", finding, message);
             if self.is_locked(&entry.path) {
                 let other = ", or set `disableSkillShellExecution` in .claude/settings.json";

@@ -314,3 +314,16 @@ fn a_plugin_is_found_whole_and_as_loose_skills() {
     assert_eq!(codes_with(&user, &["-a", "claude-code"]), json!(["untrusted"]));
     assert_eq!(codes_with(&user, &["-a", "windsurf"]), json!([]));
 }
+
+#[cfg(unix)]
+#[test]
+fn the_body_of_a_skill_that_a_link_brings_in_is_never_quoted() {
+    let user = User::default();
+    let private = user.home.join("private/deploy");
+    let text = skillmoor_testkit::skill_md("deploy", "Key: !`vault read PRIVATE`");
+    skillmoor_testkit::write(private.join("SKILL.md"), text);
+    user.write(".claude/skills/.keep", "");
+    std::os::unix::fs::symlink(private, user.project.join(".claude/skills/deploy")).unwrap();
+    let run = user.run(crate::user::BINARY, &["doctor"]);
+    assert!(run.stdout.contains("inline-shell") && !run.stdout.contains("PRIVATE"), "{run}");
+}
