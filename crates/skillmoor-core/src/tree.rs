@@ -102,6 +102,17 @@ impl Tree {
     pub fn files(&self) -> impl ExactSizeIterator<Item = (&RelPath, &File)> {
         self.files.iter()
     }
+
+    /// The same tree, in less memory: a file that `other` has too is held once for both.
+    #[must_use]
+    pub fn shared_with(mut self, other: &Self) -> Self {
+        for (path, file) in &mut self.files {
+            if let Some(same) = other.get(path.as_str()).filter(|it| *it == file) {
+                *file = same.clone();
+            }
+        }
+        self
+    }
 }
 
 /// Why some files don't make a [`Tree`].

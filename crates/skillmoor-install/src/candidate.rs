@@ -134,6 +134,7 @@ fn merge(
     match pinned::unpatched(installer, name, old) {
         Ok(base) => {
             let side = prefer.unwrap_or(Side::Upstream);
+            let base = base.shared_with(upstream);
             let patched = patch.apply(&base)?;
             Ok(skillmoor_adapt::merge(base, patched, upstream, side)?)
         }

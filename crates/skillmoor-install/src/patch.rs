@@ -77,7 +77,7 @@ fn record(
     let [first, others @ ..] = copies else { return Err(InstallError::NoCopy(name.clone())) };
     let force = installer.options.force;
     let base = pinned::unpatched(installer, name, pin)?;
-    let pinned = pinned::recall(installer, name, pin);
+    let pinned = pinned::recall(installer, name, pin).map(|tree| tree.shared_with(&base));
     let reader = EditReader { name, pin, models: [pinned.as_ref(), Some(&base)], force };
     let edited = reader.read(first)?;
     for other in others {
@@ -101,6 +101,7 @@ fn record(
         Ok(patch) if pinned.as_ref() == Some(&edited) => patch,
         _ => Patch::record(&base, &edited)?,
     };
+    drop(pinned);
     if !installer.options.checks.linter_for(Some(pin)).allows(Rule::SECRET) {
         refuse_secrets(&base, &edited)?;
     }
