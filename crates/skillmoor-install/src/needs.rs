@@ -24,13 +24,20 @@ impl Needs<'_> {
     /// Records what each request from `first` on needs of `offering`. If `brings`, those that are
     /// missing are requested, and theirs in turn.
     pub(crate) fn gather(&mut self, offering: &Offering, first: usize, brings: bool) {
-        let mut index = first;
-        while let Some(request) = self.requests.get(index) {
-            if let Ok(Desired { name, pin: Some(pin), files: Some(files), .. }) = request {
-                let needs = offering.needs_of(pin.upstream_name(name).as_str(), files.tree());
-                self.meet(index, &needs, |_| brings.then_some(offering));
+        let mut round = first..self.requests.len();
+        while !round.is_empty() {
+            let found = skillmoor_os::map_on_cores(&self.requests[round.clone()], |request| {
+                let Ok(Desired { name, pin: Some(pin), files: Some(files), .. }) = request else {
+                    return None;
+                };
+                Some(offering.needs_of(pin.upstream_name(name).as_str(), files.tree()))
+            });
+            for (index, needs) in round.clone().zip(found) {
+                if let Some(needs) = needs {
+                    self.meet(index, &needs, |_| brings.then_some(offering));
+                }
             }
-            index += 1;
+            round = round.end..self.requests.len();
         }
     }
 

@@ -49,7 +49,9 @@ fn missing_warnings(
     let text = String::from_utf8_lossy(skill_md.bytes());
     let offered = BTreeSet::from_iter(pin.missing_needs(lock).map(SkillName::to_string));
     let mut warnings = Vec::new();
-    let needs = offering.map(|it| it.needs_of(pin.upstream_name(name).as_str(), tree));
+    let needs = offering
+        .filter(|_| !pin.needs.is_empty())
+        .map(|it| it.needs_of(pin.upstream_name(name).as_str(), tree));
     for Needed { name: need, folder } in needs.unwrap_or_default() {
         let Some(other) = lock.skills.get(need.as_str()) else { continue };
         let is_in_folder = match (other.source.folder_inside(), folder) {

@@ -3,6 +3,8 @@
 //! Each extra skill costs room in an agent's listing, so only a plain order counts. A pointer, a
 //! choice between skills, and an order for some cases don't.
 
+use std::collections::HashSet;
+
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use crate::{Document, FolderKind, Span};
@@ -113,7 +115,14 @@ impl Document<'_> {
         let declared = self.required_skills().into_iter();
         let mut needs = Vec::from_iter(declared.map(|name| Need { name, order: None }));
         let offset = self.text().len() - self.body().len();
-        for Block { span, kind } in blocks(self.body()) {
+        // Most bodies name no sibling, and then needn't be parsed.
+        let words = HashSet::<_>::from_iter(self.body().split(|c| !is_in_name(c)));
+        let named = HashSet::<_>::from_iter(
+            words.into_iter().filter(|it| !it.is_empty() && is_sibling(it)),
+        );
+        let is_sibling = |word: &str| named.contains(word);
+        let blocks = if named.is_empty() { Vec::new() } else { blocks(self.body()) };
+        for Block { span, kind } in blocks {
             for span in sentences(self.body(), span) {
                 let order = offset + span.start..offset + span.end;
                 let names = ordered_skills(&self.body()[span], kind, &is_sibling);
@@ -122,7 +131,7 @@ impl Document<'_> {
                 );
             }
         }
-        let mut seen = std::collections::HashSet::from([self.name().unwrap_or_default()]);
+        let mut seen = HashSet::from([self.name().unwrap_or_default()]);
         needs.retain(|need| seen.insert(need.name));
         needs
     }

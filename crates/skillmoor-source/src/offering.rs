@@ -134,6 +134,8 @@ pub struct Offering<'a> {
     pub(crate) loader: Box<dyn Loader>,
     offers: Vec<Offer>,
     by_name: HashMap<String, usize>,
+    /// The listed offers, by the last name in their folder's path.
+    by_folder: HashMap<String, Vec<usize>>,
     pub(crate) warnings: Vec<Warning>,
     pub(crate) submodules: Vec<Submodule>,
 }
@@ -152,8 +154,12 @@ impl<'a> Offering<'a> {
         all.sort_by_key(|offer| !offer.listed);
         let mut offers = Vec::new();
         let mut by_name = HashMap::new();
+        let mut by_folder = HashMap::<_, Vec<_>>::new();
         for offer in all {
             if !by_name.contains_key(&offer.name) {
+                if let Some(folder) = offer.folder.as_ref().filter(|_| offer.listed) {
+                    by_folder.entry(last_name(folder).to_owned()).or_default().push(offers.len());
+                }
                 by_name.insert(offer.name.clone(), offers.len());
                 offers.push(offer);
             }
@@ -165,6 +171,7 @@ impl<'a> Offering<'a> {
             loader: Box::new(loader),
             offers,
             by_name,
+            by_folder,
             warnings: Vec::new(),
             submodules: Vec::new(),
         }
@@ -227,6 +234,20 @@ impl<'a> Offering<'a> {
     /// Every skill, in the source's order.
     pub fn offers(&self) -> impl Iterator<Item = &Offer> {
         self.offers.iter().filter(|offer| offer.listed)
+    }
+
+    /// The one of [`offers`](Self::offers) that has exactly this name.
+    pub(crate) fn listed_as(&self, name: &str) -> Option<&Offer> {
+        self.by_name.get(name).map(|index| &self.offers[*index]).filter(|offer| offer.listed)
+    }
+
+    /// Those of [`offers`](Self::offers) whose folder is `path`, or ends in it.
+    pub(crate) fn listed_at(&self, path: &str) -> impl Iterator<Item = &Offer> {
+        let indexes = self.by_folder.get(last_name(path)).into_iter().flatten();
+        indexes.map(|index| &self.offers[*index]).filter(move |offer| {
+            let above = offer.folder.as_ref().and_then(|folder| folder.strip_suffix(path));
+            above.is_some_and(|above| above.is_empty() || above.ends_with('/'))
+        })
     }
 
     pub(crate) fn all_offers(&self) -> impl Iterator<Item = &Offer> {
@@ -355,6 +376,10 @@ impl fmt::Debug for Offering<'_> {
             .field("offers", &self.offers)
             .finish_non_exhaustive()
     }
+}
+
+fn last_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// The few `known` names that are most like `name`, nearest first.

@@ -33,12 +33,8 @@ pub struct Needed {
 impl Offering<'_> {
     /// The skill that an entry of another's `requires` means: by its name, or by the end of its path.
     pub fn required(&self, written: &str) -> Option<&Offer> {
-        let is_at_path = |offer: &&Offer| {
-            let above = offer.folder.as_ref().and_then(|folder| folder.strip_suffix(written));
-            above.is_some_and(|above| above.is_empty() || above.ends_with('/'))
-        };
         let name = skillmoor_core::SkillName::slug(written);
-        self.offers().find(|offer| offer.name == name).or_else(|| self.offers().find(is_at_path))
+        self.listed_as(&name).or_else(|| self.listed_at(written).next())
     }
 
     /// The skills here that the skill `name`, whose files are `tree`, can't work without.
@@ -95,13 +91,16 @@ impl Offering<'_> {
 
     /// The innermost skill that holds `path`, and the path from that skill's folder.
     fn skill_around<'p>(&self, path: &'p str) -> Option<(&Offer, &'p str)> {
-        let holding = self.offers().filter_map(|offer| match offer.folder.as_deref()? {
-            // A skill at the root doesn't own every file of its source.
-            "" => (path == skillmoor_core::SKILL_MD).then_some((offer, path)),
-            folder if folder == path => Some((offer, "")),
-            folder => Some((offer, path.strip_prefix(folder)?.strip_prefix('/')?)),
-        });
-        holding.min_by_key(|(_, rest)| rest.len())
+        let at = |folder: &str| {
+            self.listed_at(folder).find(|offer| offer.folder.as_deref() == Some(folder))
+        };
+        // A skill at the root doesn't own every file of its source.
+        if path == skillmoor_core::SKILL_MD {
+            return Some((at("")?, path));
+        }
+        let mut ends = std::iter::once(path.len()).chain(path.rmatch_indices('/').map(|it| it.0));
+        let found = ends.find_map(|end| Some((at(&path[..end]).filter(|_| end > 0)?, end)));
+        found.map(|(offer, end)| (offer, path[end..].trim_start_matches('/')))
     }
 }
 
