@@ -51,9 +51,9 @@ pub(crate) fn run(corpus: Option<&Utf8Path>, runs: usize) -> Result<()> {
         if let Some(repos) = part("repos") {
             print_heading();
             bench.git_installs(&repos)?;
+            bench.git_protocol(&repos)?;
         }
         bench.git_checks()?;
-        bench.git_protocol()?;
         print_heading();
         bench.installs()?;
         bench.verify()?;

@@ -8,7 +8,7 @@ use skillmoor_testkit::{
     Repo, Run, Sandbox, Scratch, Server, read_tree, skill_md, smart_http, write,
 };
 
-use super::{Bench, COPIES, Job, median, milliseconds, must, publisher::name};
+use super::{Bench, COPIES, Figures, Job, median, milliseconds, must, publisher::name};
 use crate::{corpus, tools};
 
 const DELAY: Duration = Duration::from_millis(50);
@@ -154,26 +154,34 @@ impl Bench {
     }
 
     /// Our own connection against plain `git fetch`, which is what we use where git's helper declines.
-    pub(super) fn git_protocol(&self) -> Result<()> {
-        let root = Scratch::default();
-        let (_repo, server) = (small_repository(&root, 0), serve(&root));
-        let url = format!("{}/0.git", server.url());
+    /// It takes the repositories that `git_installs` has published.
+    pub(super) fn git_protocol(&self, repos: &Utf8Path) -> Result<()> {
+        let (root, server) = (Scratch::default(), serve(repos));
         // Both go through a script, so that neither is spared its cost.
-        let [own, plain] = ["never", "*remote-http*"].map(|declined| {
-            let folder = root.join(if declined == "never" { "own" } else { "plain" });
+        let [own, plain] = [("own", "never"), ("plain", "*remote-http*")].map(|(way, declined)| {
+            let folder = root.join(way);
             let script = format!(
                 "#!/bin/sh\ncase $* in {declined}) exec echo fallback;; esac\nPATH=${{PATH#*:}} exec git \"$@\"\n"
             );
             write(folder.join("git"), script);
-            format!("chmod +x {folder}/git && PATH={folder}:$PATH exec {} add {url} {}", self.ours, name(0))
+            format!("chmod +x {folder}/git && PATH={folder}:$PATH exec {}", self.ours)
         });
-        let check =
-            &|sandbox: &Sandbox, _: &Run| sandbox.has(&format!("{COPIES}/{}/notes.md", name(0)));
-        let own = Job { program: "sh".into(), prepare: &|_| Ok(()), args: &["-c", &own], check };
-        let [own, plain] = self.measure(&server, [&own, &Job { args: &["-c", &plain], ..own }])?;
-        println!("\n| One skill, by | Time | Requests |\n|---|---|---|");
-        for (way, figures) in [("our connection", own), ("`git fetch`", plain)] {
-            println!("| {way} | {:.0} ms | {} |", milliseconds(figures.time), figures.requests);
+        println!("\n| Work | Our connection | Requests | `git fetch` | Requests | Ratio |");
+        println!("|{}", "---|".repeat(6));
+        for (repository, name) in [SMALL, LARGE] {
+            let url = format!("{}/{repository}.git", server.url());
+            let [own, plain] = [&own, &plain].map(|start| format!("{start} add {url} {name}"));
+            let own = Job {
+                program: "sh".into(),
+                prepare: &|_| Ok(()),
+                args: &["-c", &own],
+                check: &|sandbox, _| sandbox.has(&format!("{COPIES}/{name}/SKILL.md")),
+            };
+            let plain = Job { args: &["-c", &plain], ..own };
+            let [own, plain] = self.measure(&server, [&own, &plain])?;
+            let cells = |it: &Figures| format!("{:.0} ms | {}", milliseconds(it.time), it.requests);
+            let ratio = plain.time.div_duration_f64(own.time);
+            println!("| 1 of {repository} | {} | {} | {ratio:.2}× |", cells(&own), cells(&plain));
         }
         Ok(())
     }
