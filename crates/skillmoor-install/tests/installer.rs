@@ -16,6 +16,8 @@ const COPY: &str = ".claude/skills/api/SKILL.md";
 
 struct Bench {
     root: Scratch,
+    /// Holds the key that seals the receipt.
+    _state: Scratch,
     site: Site,
     project: Project,
     sources: Sources,
@@ -25,9 +27,10 @@ impl Bench {
     fn new() -> Self {
         let (root, site) = (Scratch::default(), Site::start());
         site.publish("api", skill_md("api", "One."));
-        let project = Project::new(&root, [folder()]).unwrap();
+        let state = Scratch::default();
+        let project = Project::new(&root, [folder()]).unwrap().state_folder(&*state);
         let sources = Sources::new(Fetcher::default(), &*root);
-        Self { root, site, project, sources }
+        Self { root, _state: state, site, project, sources }
     }
 
     /// With `api` pinned at one version, and another one published.
