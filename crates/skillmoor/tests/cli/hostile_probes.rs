@@ -178,16 +178,18 @@ fn a_killed_copy_leaves_no_half_skill_and_the_next_run_finishes() {
     for number in 0..2000 {
         user.write(&format!(".agents/skills/big/{number}.txt"), "text");
     }
+    // An agent that isn't known to follow links gets a copy.
+    let fix = "doctor --fix -a augment";
     let mut child =
-        user.command(BINARY).args(["doctor", "--fix"]).stdout(Stdio::null()).spawn().unwrap();
-    while read_dir_count(&user, ".claude") < 2 && child.try_wait().unwrap().is_none() {}
+        user.command(BINARY).args(fix.split(' ')).stdout(Stdio::null()).spawn().unwrap();
+    while read_dir_count(&user, ".augment") < 2 && child.try_wait().unwrap().is_none() {}
     child.kill().unwrap();
     child.wait().unwrap();
-    assert!([0, 2001].contains(&read_dir_count(&user, ".claude/skills/big")));
+    assert!([0, 2001].contains(&read_dir_count(&user, ".augment/skills/big")));
 
-    user.quietly(0, "doctor --fix");
+    user.quietly(0, fix);
 
-    assert_eq!(read_tree(&user.project.join(".claude")).len(), 2001);
+    assert_eq!(read_tree(&user.project.join(".augment")).len(), 2001);
 }
 
 fn read_dir_count(user: &User, folder: &str) -> usize {
