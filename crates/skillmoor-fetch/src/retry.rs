@@ -93,6 +93,9 @@ impl<'a> Attempts<'a> {
             {
                 self.failures_in_a_row = 0;
                 self.deadline = Instant::now() + self.time_limit;
+            } else if self.refusals < MAX_REFUSALS && self.throttle.is_spacing(self.url) {
+                // A server that counts refusals too accepts nothing until the spacing takes effect.
+                self.failures_in_a_row = self.failures_in_a_row.min(RETRIES - 1);
             }
             self.last_refusal = Instant::now();
         }

@@ -125,6 +125,12 @@ impl Throttle {
         state.servers.get(&url.origin()).is_some_and(|server| server.last_accepted > Some(time))
     }
 
+    /// Whether requests to the server of `url` are being spaced out, and it still seems to be up.
+    pub(crate) fn is_spacing(&self, url: &Url) -> bool {
+        let state = self.state();
+        state.servers.get(&url.origin()).is_some_and(|it| it.is_up() && !it.spacing.is_zero())
+    }
+
     /// Spaces out requests to the server of `url`, which has refused one as too many.
     pub(crate) fn slow_down(&self, url: &Url) {
         let mut state = self.state();

@@ -95,3 +95,19 @@ fn many_dripping_responses_are_not_tried_one_by_one() {
         assert!(requests <= most_requests, "{requests}");
     }
 }
+
+#[test]
+fn a_server_that_pauses_after_a_burst_yields_all() {
+    let accepted = Mutex::new(Vec::<Instant>::new());
+    let files = Server::start(move |request| {
+        let mut accepted = accepted.lock().unwrap();
+        // The pause is longer than the retries of a plain failure.
+        if accepted.len() == 10 && accepted[9].elapsed() < Duration::from_secs(2) {
+            return Reply::status(429);
+        }
+        accepted.push(Instant::now());
+        Reply::ok(body(&request.target[1..], 1))
+    });
+    let (user, site) = (User::default(), site_of(&files, 16, 1));
+    user.quietly(0, format!("install {} --all", site.url()));
+}
