@@ -167,7 +167,8 @@ impl Cause {
     }
 
     pub(super) fn advice(self, remote: &str) -> &'static str {
-        let is_ssh = !remote.contains("://") || remote.contains("ssh://");
+        let is_host_and_path = remote.contains(':') && !remote.contains("://");
+        let is_ssh = is_host_and_path || remote.contains("ssh://");
         match self {
             Self::NoLogin | Self::WrongLogin | Self::Forbidden if is_ssh => {
                 "run `git ls-remote` for that address, which shows all that ssh says: it must know the host's key, and the host must accept yours"
