@@ -40,7 +40,8 @@ fn a_folder_offers_its_skills_their_needs_and_its_plugin() {
     assert_eq!(Vec::from_iter(offering.offers().map(|it| &it.name)), ["a", "b"]);
 
     let loaded = offering.load_named(&["a", "plugin:kit"], |_| false);
-    assert_eq!(offering.needs_of("a", &loaded["a"].as_ref().unwrap().tree)[0].name, "b");
+    let needs = offering.needs_of("a", &loaded["a"].as_ref().unwrap().tree);
+    assert_eq!(Vec::from_iter(needs.iter().map(|need| &need.name)), ["b"]);
     assert_eq!(loaded["plugin:kit"].as_ref().unwrap().tree.skills_of_plugin().len(), 2);
     assert!(matches!(offering.get("kit"), Err(SourceError::IsPlugin(_))));
 }
