@@ -59,10 +59,12 @@ pub(crate) fn take_chosen(
         on_conflict: OnConflict::SetAside,
         ..Desired::new(name.clone(), Some(pin.clone()))
     };
+    if installer.sources.read_patch(name, pin).is_ok() {
+        return Ok(desired);
+    }
     let checkout = installer.project.checkout();
     let is_chosen = |bytes| Verified::check(bytes, pin.patch()?).ok();
     let sides = ["HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD"].into_iter();
-    let sides = sides.filter(|_| installer.sources.read_patch(name, pin).is_err());
     let mut patches =
         sides.filter_map(|side| checkout.file_at(side, &patch_path(name), Patch::MAX_SIZE).ok()?);
     let Some(patch) = patches.find_map(is_chosen).map(Patch::new) else { return Ok(desired) };
