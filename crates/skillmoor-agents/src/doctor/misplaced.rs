@@ -123,10 +123,10 @@ impl Doctor<'_> {
 
     /// The command that gives this agent a copy of a locked skill.
     fn install_again(&self, entry: &SkillEntry) -> Hint {
-        let install = |copy: &super::LockedCopy| {
-            copy.command(&["install", &copy.pin, "-a", self.setup.agent.id()])
-        };
-        let command = self.lock_of(&entry.path).map(|(_, copy)| install(copy));
+        let agent = self.setup.agent.id();
+        let command = self
+            .lock_of(&entry.path)
+            .map(|(_, copy)| copy.command(&["install", &copy.pin, "-a", agent]));
         Hint::new("run ").then(command.unwrap_or_default())
     }
 
